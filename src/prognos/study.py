@@ -1,0 +1,75 @@
+"""What the user asked for. Each option is declared here once, for every way in."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from prognos.errors import InputError, did_you_mean
+
+Name = Annotated[str, BeforeValidator(str)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Effort = Literal["quick", "standard"]
+
+
+def option(default: Any, section: str, value: str, description: str, **limits: Any) -> Any:
+    """A field, with the heading and the placeholder that it has in help."""
+    extra: dict[str, Any] = {"section": section, "value": value}
+    return Field(default, description=description, json_schema_extra=extra, **limits)
+
+
+class Study(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    target: Name = option(..., "Outcome", "COL", "The column to predict.")
+    positive: Name | None = option(
+        None, "Outcome", "LABEL", "Which of two classes is the event. Inferred if not given."
+    )
+    task: Literal["binary", "multiclass", "regression"] | None = option(
+        None, "Outcome", "TASK", "binary, multiclass or regression. Inferred if not given."
+    )
+
+    id: Name | None = option(None, "Columns", "COL", "Names each row. Never a predictor.")
+    group: Name | None = option(
+        None, "Columns", "COL", "Rows that share a value, as a patient's do, stay in one fold."
+    )
+    weight: Name | None = option(
+        None, "Columns", "COL", "How much each row counts, in fitting and in estimates."
+    )
+    features: Names = option(
+        (), "Columns", "COLS", "Use only these. Lists are comma-separated and take *."
+    )
+    ignore: Names = option((), "Columns", "COLS", "Leave these out.")
+    keep: Names = option(
+        (), "Columns", "COLS", "Use these even if they look like identifiers or leaks."
+    )
+
+    effort: Effort = option("standard", "Search", "EFFORT", "quick or standard (the default).")
+    budget: float | None = option(
+        None, "Search", "SECONDS", "Cut the search short to finish in this time.", gt=0
+    )
+    metric: str | None = option(
+        None, "Search", "NAME", "What to choose the model by. Default: log_loss, or rmse."
+    )
+
+    out: Path | None = option(None, "Running", "DIR", "The run folder to write.")
+    overwrite: bool = option(False, "Running", "", "Replace an earlier run in that folder.")
+    report: bool = option(True, "Running", "", "Draw report.html, as is the default.")
+    seed: int = option(0, "Running", "N", "The same seed gives the same model. Default: 0.", ge=0)
+    jobs: int | None = option(None, "Running", "N", "How many cores to use. Default: all.", ge=1)
+
+    @classmethod
+    def checked(cls, **options: Any) -> "Study":
+        """A study from these options, or an `InputError` about the first that is wrong."""
+        try:
+            return cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            name = str(fault["loc"][0])
+            if fault["type"] == "extra_forbidden":
+                message = f"There is no option {name!r}. {did_you_mean(name, cls.model_fields)}"
+            elif fault["type"] == "missing":
+                message = f"--{name} is needed: {str(cls.model_fields[name].description).lower()}"
+            else:
+                message = f"--{name} cannot be {fault['input']!r}. {fault['msg']}."
+            raise InputError(message) from None
