@@ -1,0 +1,1 @@
+"""Kinds of data, each with its encoding at prediction."""

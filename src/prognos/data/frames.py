@@ -1,0 +1,103 @@
+"""From pandas and Polars frames to a `Table`, and back. Neither is imported until it is met."""
+
+import sys
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prognos.arrays import Array
+from prognos.data.table import Cells, Table, distinct_names, name_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+SOURCE = "The table"
+CELLS_AT_ONCE = 1 << 20
+
+
+def is_frame(data: object, library: str) -> bool:
+    return library in sys.modules and isinstance(data, sys.modules[library].DataFrame)
+
+
+def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
+    import pandas as pd
+
+    names = distinct_names(frame.columns.tolist())
+    plain = np.array([kind.kind in "iuf" for kind in frame.dtypes.tolist()], bool)
+    plain[_named(names, verbatim)] = False
+    numbers = np.full(frame.shape, np.nan, order="F")
+    texts = {}
+    numeric, other = np.flatnonzero(plain), np.flatnonzero(~plain)
+    numbers[:, numeric] = frame.take(numeric, axis=1).to_numpy(float, na_value=np.nan)
+    step = max(1, CELLS_AT_ONCE // max(len(frame), 1))
+    for start in range(0, len(other), step):
+        columns = other[start : start + step]
+        cells = frame.take(columns, axis=1).astype(object).to_numpy()
+        for column, values in zip(columns.tolist(), cells.T, strict=True):
+            try:
+                codes, distinct = pd.factorize(values)
+            except TypeError:  # Lists and the like cannot be hashed.
+                codes, distinct = pd.factorize(np.array([str(value) for value in values], object))
+            texts[column] = Cells(codes, distinct.tolist())
+    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1))
+
+
+def from_polars(frame: "pl.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
+    import polars as pl
+
+    names, columns = distinct_names(frame.columns), frame.get_columns()
+    plain = np.array([column.dtype.is_numeric() for column in columns], bool)
+    plain[_named(names, verbatim)] = False
+    numbers = np.full(frame.shape, np.nan, order="F")
+    for column in np.flatnonzero(plain).tolist():
+        series = columns[column]
+        numbers[:, column] = (
+            series.cast(pl.Float64) if series.dtype.is_decimal() else series
+        ).to_numpy()
+    texts = {column: series_cells(columns[column]) for column in np.flatnonzero(~plain).tolist()}
+    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1))
+
+
+def series_cells(series: "pl.Series") -> Cells:
+    import polars as pl
+
+    if series.dtype.is_nested() or series.dtype == pl.Object or len(series) < 100:
+        found: dict[Any, int] = {None: -1}
+        values = [str(v) if isinstance(v, list | dict) else v for v in series.to_list()]
+        codes = [found.setdefault(value, len(found) - 1) for value in values]
+        return Cells(np.array(codes, int), list(found)[1:])
+    distinct = series.drop_nulls().unique(maintain_order=True)
+    if distinct.is_empty():
+        return Cells(np.full(len(series), -1), [])
+    positions = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
+    return Cells(
+        series.replace_strict(distinct, positions, default=-1).to_numpy(), distinct.to_list()
+    )
+
+
+def frame_like(data: object, columns: dict[str, Array]) -> Any:
+    """The columns as the kind of frame that `data` is, and as pandas for anything else."""
+    if is_frame(data, "polars"):
+        return to_polars(columns)
+    import pandas as pd
+
+    index = data.index if isinstance(data, pd.DataFrame) else None
+    return pd.DataFrame({name: _natural(values) for name, values in columns.items()}, index=index)
+
+
+def to_polars(columns: dict[str, Array]) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame({name: _natural(values) for name, values in columns.items()}, strict=False)
+
+
+def _natural(values: Array) -> Any:
+    """Objects as a list, from which either library infers a proper type."""
+    return values.tolist() if values.dtype == object else values
+
+
+def _named(names: list[str], wanted: Collection[str]) -> list[int]:
+    keys = {name_key(name) for name in wanted}
+    return [j for j, name in enumerate(names) if name_key(name) in keys] if keys else []

@@ -1,0 +1,48 @@
+"""Where a table starts in a sheet that people also wrote titles and units in."""
+
+from dataclasses import dataclass
+
+from prognos.data.cells import NO_VALUE, fold_case, is_number
+
+HEAD_ROWS = 50
+_COLUMNS_SEEN = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: int
+    body: int
+    """The first row of data."""
+
+
+def find_layout(head: list[list[str]]) -> Layout:
+    """The header is the first well-filled row, unless the one below it names more columns.
+
+    Titles fill few cells, and a row of group headings repeats itself or has holes.
+    """
+    rows = [[fold_case(cell) for cell in row[:_COLUMNS_SEEN]] for row in head]
+    filled = [sum(map(bool, row)) for row in rows]
+    full = max(filled)
+    # A file with row names leaves the header's first cell empty.
+    header = next(
+        i
+        for i, row in enumerate(rows)
+        if filled[i] > 0.6 * full
+        or (0 < filled[i] == full - 1 and not row[0] and not any(map(is_number, row)))
+    )
+    while header + 2 < len(rows) and _is_heading(rows[header], rows[header + 1 :]):
+        header += 1
+    return Layout(header, header + 1 + _has_units(rows[header + 1 :]))
+
+
+def _is_heading(row: list[str], below: list[list[str]]) -> bool:
+    return len(set(below[0]) - {""}) > len(set(row) - {""}) + (not row[0]) and _has_units(below)
+
+
+def _has_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has words, and never a number, above columns of numbers."""
+    if len(rows) < 2 or any(map(is_number, rows[0])):
+        return False
+    columns = zip(*(row for row in rows if len(row) == len(rows[0])), strict=True)
+    numeric = [top for top, *rest in columns if sum(map(is_number, rest)) > len(rest) / 2]
+    return sum(top not in NO_VALUE for top in numeric) > len(numeric) / 2

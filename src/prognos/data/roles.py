@@ -1,0 +1,119 @@
+"""What each column is, and whether it may be a predictor."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from prognos.arrays import Floats, Ints, Mask
+from prognos.data.cells import NO_VALUE, category_key, fold_case
+from prognos.data.columns import GLANCE, Category, Date, Kind, Number
+from prognos.data.table import Table
+
+_PERSON = "patient|pat|pt|subject|subj|participant|person|individual|donor|record|study|case"
+_NUMBER = "id|identifier|no|nr|nbr|num|number"
+PATIENT_ID = re.compile(
+    rf"({_PERSON}) ?({_NUMBER}|code)|patient|subject|participant|person|individual|donor"
+    r"|id|pid|iid|eid|mrn|u?subjid|seqn|(nhs|hospital|medical record) (no|nr|num|number)"
+)
+ANY_ID = re.compile(rf"(.* )?({_NUMBER}|uuid|guid|accession|barcode)|id .*|unnamed \d+|index|row")
+PERSONAL = re.compile(
+    r"(.* )?((first|last|given|family|middle|maiden|full|patient|sur|fore) ?name|initials"
+    r"|name (first|last)|address|street|e ?mail|(tele)?phone|mobile (no|number)|fax|ssn"
+    r"|social security|post ?code|postal code|zip ?code|zip|passport|dob|birth ?date"
+    r"|date of birth)( (\d|no|number|line \d|address))?|name"
+)
+CONTACT = re.compile(r"[^@ ]+@[^@ ]+\.\w+|\d{3}-\d\d-\d{4}|\(\d{3}\) ?\d{3}-\d{4}")
+
+IDENTIFIER = "an identifier"
+PERSONAL_DETAIL = "an identifier: a name, an address or the like"
+CONSTANT = "constant"
+EMPTY = "empty"
+FREE_TEXT = "free text"
+UNSHARED = "an identifier, or categories that too few patients share"
+
+
+@dataclass(frozen=True)
+class Roles:
+    kinds: dict[int, Kind]
+    """For the usable columns that are not plain numbers."""
+    excluded: dict[int, str]
+    """Why each unusable column is so."""
+
+
+def words(name: str) -> str:
+    """A column's name as lower-case words: `PatientID` and `patient_id` give `patient id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name))).casefold()
+
+
+def patient_columns(table: Table, columns: list[int]) -> list[int]:
+    """The columns that are named, and vary, like a patient's id."""
+    whole = _whole(table)
+    named = [c for c in columns if whole[c] and PATIENT_ID.fullmatch(words(table.names[c]))]
+    return [c for c in named if len(table.cells(c).values) >= 8]
+
+
+def infer(table: Table, columns: list[int], patients: Ints, kept: set[int]) -> Roles:
+    """Columns in `kept` are not suspected of being identifiers."""
+    roles = Roles({}, {})
+    whole = _whole(table)
+    for column in columns:
+        if whole[column] and column not in kept and (reason := _identifies(table, column)):
+            roles.excluded[column] = reason
+        elif column in table.texts:
+            measure = Number.recognise(table, column) or Date.recognise(table, column)
+            kind = measure or Category.learn(table, column, patients)
+            if kind == Category(()) and len(table.texts[column].values) > 1:
+                roles.excluded[column] = FREE_TEXT if _is_prose(table, column) else UNSHARED
+            elif kind != Number():
+                roles.kinds[column] = kind
+    return roles
+
+
+def unvarying(x: Floats) -> dict[int, str]:
+    """The encoded columns that say nothing. One value among gaps is a tick box, and stays."""
+    empty = np.asarray(np.isnan(x).all(axis=0))
+    constant = (x == x[:1]).all(axis=0)
+    return {j: EMPTY if empty[j] else CONSTANT for j in np.flatnonzero(empty | constant).tolist()}
+
+
+def _whole(table: Table) -> Mask:
+    """The columns that hold text or whole numbers. A measurement with decimals names no one."""
+    some = table.numbers[:: 1 + len(table) // GLANCE]
+    whole = np.asarray(~(np.floor(some) < some).any(axis=0))
+    whole[list(table.texts)] = True
+    return whole
+
+
+def _identifies(table: Table, column: int) -> str | None:
+    name = words(table.names[column])
+    if PERSONAL.fullmatch(name) or PATIENT_ID.fullmatch(name) or ANY_ID.fullmatch(name):
+        cells = table.cells(column)
+        distinct = len({category_key(value) for value in cells.values[:GLANCE]} - NO_VALUE)
+        if PERSONAL.fullmatch(name):
+            return PERSONAL_DETAIL if distinct > 2 else None
+        if PATIENT_ID.fullmatch(name) and distinct >= 8:
+            return IDENTIFIER
+        if len(cells.values) > 0.5 * np.count_nonzero(cells.codes >= 0) >= 4:
+            return IDENTIFIER
+    if column in table.texts:
+        values = table.texts[column].values[:20]
+        contacts = sum(bool(CONTACT.fullmatch(fold_case(value)[:100])) for value in values)
+        return PERSONAL_DETAIL if contacts > len(values) / 2 else None
+    return f"{IDENTIFIER}: it numbers the rows" if _numbers_rows(table, column) else None
+
+
+def _numbers_rows(table: Table, column: int) -> bool:
+    """Whether whole numbers never repeat though they are dense, or else only ever rise."""
+    values = table.numbers[:, column]
+    if len(values) < 20 or not np.isfinite(values).all():
+        return False
+    if (values[1:] > values[:-1]).all():
+        return True
+    # Among so many measurements in so narrow a range, some two would almost surely be equal.
+    crowded = np.ptp(values) < max(len(values), len(values) ** 2 / 40)
+    return bool(crowded and np.diff(np.sort(values)).all())
+
+
+def _is_prose(table: Table, column: int) -> bool:
+    return bool(np.mean([len(str(v).split()) for v in table.texts[column].values[:GLANCE]]) >= 4)
