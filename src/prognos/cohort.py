@@ -1,0 +1,37 @@
+"""The rows of a study, ready for the engine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prognos.arrays import Array, Floats, Ints
+from prognos.blocks.base import Block
+from prognos.clock import Deadline
+from prognos.sample import Sample
+from prognos.tasks import Task
+
+
+@dataclass(frozen=True)
+class Cohort:
+    task: Task
+    y: Array
+    weights: Floats
+    """Positive, with a mean of one."""
+    groups: Ints
+    """Rows with the same number, such as one patient's, are never split."""
+    blocks: Mapping[str, Block]
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def sample(self, block: str, rows: Ints, deadline: Deadline) -> Sample:
+        return Sample(
+            self.blocks[block].read(rows),
+            self.blocks[block].levels,
+            self.task,
+            self.y[rows],
+            self.weights[rows].astype(np.float32),
+            self.groups[rows],
+            deadline,
+        )

@@ -1,0 +1,72 @@
+"""What a learner is, and the path of models that one fit gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, dataclass_transform
+
+import numpy as np
+from numpy.random import Generator
+
+from prognos.arrays import Floats
+from prognos.model.forms import Form, Linear
+from prognos.sample import Sample
+
+LEARNERS: dict[str, type["Learner"]] = {}
+
+
+class Path(Protocol):
+    """Models from the simplest to the most flexible, fitted for the price of one."""
+
+    def form(self, point: int) -> Form: ...
+
+    def scores(self, x: Floats) -> Floats:
+        """What every point's form gives, shaped `(points, width, rows)`."""
+
+
+@dataclass_transform(frozen_default=True)
+class Learner(ABC):
+    """A way to fit a path. Its fields are its settings."""
+
+    refits: ClassVar[bool] = True
+    """Whether to deliver a fit on all rows, rather than the mean of the folds' forms."""
+
+    def __init_subclass__(cls) -> None:
+        LEARNERS[cls.__name__] = dataclass(frozen=True)(cls)
+
+    @abstractmethod
+    def points(self) -> Sequence[str]:
+        """What each point on the path is, in words. It is the same in every fold."""
+
+    @abstractmethod
+    def fit(self, sample: Sample, rng: Generator) -> Path: ...
+
+
+@dataclass(frozen=True)
+class FormPath:
+    forms: Sequence[Form]
+
+    def form(self, point: int) -> Form:
+        return self.forms[point]
+
+    def scores(self, x: Floats) -> Floats:
+        return np.array([form(x).T for form in self.forms])
+
+
+@dataclass(frozen=True)
+class LinearPath:
+    weights: Floats
+    """Shaped `(points, width, columns)`."""
+    bias: Floats
+
+    def form(self, point: int) -> Form:
+        return Linear(self.weights[point].T.copy(), self.bias[point].copy())
+
+    def scores(self, x: Floats) -> Floats:
+        return stacked_product(self.weights, x.T) + self.bias[..., None]
+
+
+def stacked_product(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix` as one product, which reads the matrix once and not once for each point."""
+    points, width, columns = stack.shape
+    return (stack.reshape(points * width, columns) @ matrix).reshape(points, width, -1)

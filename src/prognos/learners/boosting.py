@@ -1,0 +1,127 @@
+"""Gradient-boosted trees, grown by LightGBM and read at checkpoints."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from prognos.arrays import Array, Floats
+from prognos.learners.base import Learner, Path
+from prognos.model.forms import Form
+from prognos.model.trees import Trees
+from prognos.sample import Sample
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+CHECKPOINTS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.55, 0.75, 1.0)
+
+
+class Boosting(Learner):
+    """There is no early stopping: the number of rounds is chosen later, inside the estimate."""
+
+    leaves: int = 8
+    rounds: int = 200
+    rate: float = 0.08
+    leaf_rows: int = 10
+    l2: float = 5.0
+    column_share: float = 0.4
+    row_share: float = 1.0
+    random_cuts: bool = False
+    bins: int = 63
+    max_step: float = 0.0
+
+    refits: ClassVar = False
+
+    def checkpoints(self) -> list[int]:
+        return [max(1, round(share * self.rounds)) for share in CHECKPOINTS]
+
+    def points(self) -> list[str]:
+        return [f"{rounds} rounds of {self.leaves} leaves" for rounds in self.checkpoints()]
+
+    def fit(self, sample: Sample, rng: Generator) -> Path:
+        trees = read_booster(self.grow(sample, rng), sample.null)
+        width = sample.task.width
+        return BoostedPath(trees, [min(n * width, len(trees.roots)) for n in self.checkpoints()])
+
+    def grow(self, sample: Sample, rng: Generator) -> "Booster":
+        """LightGBM's own model. Its raw scores count from the constant model's."""
+        import lightgbm
+
+        objective, labels = sample.task.objective(sample.y)
+        rows = len(labels)
+        settings: dict[str, Any] = {
+            **objective,
+            "num_leaves": self.leaves,
+            "learning_rate": self.rate,
+            "min_data_in_leaf": min(self.leaf_rows, max(3, rows // 20)),
+            "lambda_l2": self.l2,
+            "max_delta_step": self.max_step,
+            "feature_fraction": max(self.column_share, min(1, 3 / sample.x.shape[1])),
+            "bagging_fraction": self.row_share,
+            "bagging_freq": 1,
+            "extra_trees": self.random_cuts,
+            "max_bin": self.bins,
+            "bin_construct_sample_cnt": 20_000,
+            "feature_pre_filter": False,
+            "metric": "none",
+            "seed": int(rng.integers(2**31 - 1)),
+            "num_threads": 1,
+            "force_col_wise": True,  # Left open, LightGBM would choose by timing both ways.
+            "deterministic": True,
+            "verbosity": -1,
+        }
+        data = lightgbm.Dataset(
+            sample.x,
+            label=labels,
+            weight=sample.weights,
+            init_score=np.repeat(sample.null.astype(float), rows),
+            params=settings,
+        )
+        booster = lightgbm.Booster(settings, data)
+        for _ in range(self.rounds):
+            sample.deadline.check()
+            booster.update()
+        return booster
+
+
+@dataclass(frozen=True)
+class BoostedPath:
+    trees: Trees
+    counts: list[int]
+
+    def form(self, point: int) -> Form:
+        return self.trees.first(self.counts[point])
+
+    def scores(self, x: Floats) -> Floats:
+        added = [self.trees.between(*ends)(x).T for ends in pairwise([0, *self.counts])]
+        scores: Floats = np.cumsum(added, axis=0) + self.trees.bias[:, None]
+        return scores
+
+
+def read_booster(booster: "Booster", bias: Floats) -> Trees:
+    """A booster's numeric splits as plain arrays, from its text format."""
+    text = booster.model_to_string()
+
+    def field(name: str, kind: type) -> Array:
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)) + " 0", kind, sep=" ")[
+            :-1
+        ]
+
+    sizes, threshold = field("num_leaves", int) - 1, field("threshold", float)
+    # Bit 1 sends gaps left. Bits 2 and 3 are zero if training had no gaps: then they count as 0.
+    decision = field("decision_type", int)
+    return Trees.gather(
+        width=booster.num_feature(),
+        sizes=sizes,
+        output=np.arange(len(sizes)) % len(bias),
+        column=field("split_feature", int),
+        threshold=threshold,
+        gaps_high=np.where(decision >> 2 == 0, threshold < 0, decision & 2 == 0),
+        children=np.column_stack([field("left_child", int), field("right_child", int)]),
+        leaves=field("leaf_value", float)[:, None],
+        bias=bias,
+    )

@@ -1,0 +1,88 @@
+"""Forests of extremely randomised trees (Geurts, Ernst and Wehenkel 2006), by scikit-learn."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit
+
+from prognos.arrays import Array, Floats
+from prognos.learners.base import FormPath, Learner, Path
+from prognos.model.forms import Apply, Chain
+from prognos.model.trees import Trees
+from prognos.sample import Sample
+
+INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": np.positive,
+    "logit": expit,
+    "log": np.exp,
+}
+
+
+class Forest(Learner):
+    """Leaves hold at least `leaf_rows` rows, and more where a tree would pass about `leaves`."""
+
+    trees: int = 40
+    leaf_rows: int = 3
+    leaves: int = 200
+    column_share: float = 0.4
+
+    refits: ClassVar = False
+
+    def points(self) -> list[str]:
+        return [f"{self.trees} trees a fold"]
+
+    def fit(self, sample: Sample, rng: Generator) -> Path:
+        # A little of the overall mean keeps probabilities off 0 and 1, where the link is infinite.
+        prior = 1 / np.sqrt(len(sample.y)) / 5
+        overall = INVERSE_LINKS[sample.task.link](sample.null.astype(float))
+        mean = read_trees(self.grow(sample, rng), (1 - prior) / self.trees, prior * overall)
+        return FormPath([Chain((mean, Apply(sample.task.link)))])
+
+    def grow(self, sample: Sample, rng: Generator) -> list[Any]:
+        """The library's own trees. Squared error on 0/1 targets splits as Gini impurity does."""
+        from sklearn import config_context
+        from sklearn.tree import ExtraTreeRegressor
+
+        x = np.asfortranarray(sample.x)
+        targets = np.ascontiguousarray(sample.task.targets(sample.y).T, float)
+        weights = sample.weights.astype(float)
+        state = np.random.RandomState(rng.integers(2**32))
+        grown = []
+        with config_context(skip_parameter_validation=True):
+            for _ in range(self.trees):
+                sample.deadline.check()
+                tree = ExtraTreeRegressor(
+                    min_samples_leaf=max(self.leaf_rows, len(x) // (2 * self.leaves)),
+                    max_features=max(self.column_share, min(1.0, 3 / x.shape[1])),
+                    random_state=state,
+                )
+                grown.append(tree.fit(x, targets, weights, check_input=False))
+        return grown
+
+
+def read_trees(grown: list[Any], share: float, bias: Floats) -> Trees:
+    """`bias` plus `share` of each of scikit-learn's regression trees, as plain arrays."""
+    trees = [estimator.tree_ for estimator in grown]
+
+    def field(name: str) -> Array:
+        return np.concatenate([getattr(tree, name) for tree in trees])
+
+    children = []
+    for tree in trees:
+        inner = tree.children_left >= 0
+        renumbered = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
+        children.append(renumbered[np.column_stack([tree.children_left, tree.children_right])])
+    inner = field("children_left") >= 0
+    return Trees.gather(
+        width=trees[0].n_features,
+        sizes=np.array([tree.node_count // 2 for tree in trees]),
+        output=np.zeros(len(trees), int),
+        column=field("feature")[inner],
+        threshold=field("threshold")[inner],
+        gaps_high=field("missing_go_to_left")[inner] == 0,
+        children=np.concatenate(children)[inner],
+        leaves=share * field("value")[~inner, :, 0],
+        bias=bias,
+    )

@@ -1,0 +1,91 @@
+"""A small neural network for any task's loss, trained by AdamW and read at checkpoints."""
+
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from prognos.arrays import Floats, Ints
+from prognos.learners.base import FormPath, Learner, Path
+from prognos.model.forms import Apply, Chain, Form, Linear
+from prognos.sample import Sample
+
+CHECKPOINTS = (0.06, 0.12, 0.22, 0.35, 0.5, 0.7, 1.0)
+Layer = tuple[Floats, Floats]
+
+
+class Network(Learner):
+    """Layers of rectified units. Each checkpoint is a running mean of recent weights."""
+
+    units: int = 64
+    depth: int = 2
+    steps: int = 400
+    batch: int = 128
+    rate: float = 0.01
+    decay: float = 0.3
+    noise: float = 0.0
+
+    refits: ClassVar = False
+
+    def checkpoints(self) -> list[int]:
+        return [round(share * self.steps) for share in CHECKPOINTS]
+
+    def points(self) -> list[str]:
+        return [f"{steps} steps" for steps in self.checkpoints()]
+
+    def fit(self, sample: Sample, rng: Generator) -> Path:
+        sizes = [sample.x.shape[1], *[self.units] * self.depth, sample.task.width]
+        count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+        flat, slopes, momentum, power, averaged = np.zeros((5, count), np.float32)
+        layers, layer_slopes = unpack(flat, sizes), unpack(slopes, sizes)
+        for weights, _ in layers[:-1]:
+            weights[:] = rng.standard_normal(weights.shape) * (0.5 / np.sqrt(len(weights)))
+        null, checkpoints, forms = sample.null, self.checkpoints(), []
+        batches = rng.integers(len(sample.y), size=(self.steps, self.batch))
+        for step, rows in enumerate(batches, start=1):
+            sample.deadline.check()
+            backpropagate(layers, layer_slopes, sample, rows, null)
+            momentum += 0.1 * (slopes - momentum)
+            power += 0.02 * (slopes * slopes - power)
+            rate = self.rate * min(step / 20, 1)
+            flat *= 1 - rate * self.decay
+            flat -= rate * (1 - 0.98**step) ** 0.5 * momentum / (np.sqrt(power) + 1e-6)
+            averaged += min(1, 5 / step) * (flat - averaged)
+            if step in checkpoints:
+                forms.append(as_form(unpack(averaged.copy(), sizes), null))
+        return FormPath(forms)
+
+
+def unpack(flat: Floats, sizes: list[int]) -> list[Layer]:
+    """Each layer's weights and bias, as views of one vector that the optimiser steps whole."""
+    layers = []
+    for inputs, outputs in pairwise(sizes):
+        block, flat = np.split(flat, [(inputs + 1) * outputs])
+        layers.append((block[outputs:].reshape(inputs, outputs), block[:outputs]))
+    return layers
+
+
+def backpropagate(
+    layers: list[Layer], slopes: list[Layer], sample: Sample, rows: Ints, null: Floats
+) -> None:
+    """Write the gradient of the loss on `rows` into `slopes`."""
+    inputs = [sample.x.take(rows, axis=0)]
+    for weights, bias in layers[:-1]:
+        hidden = inputs[-1] @ weights
+        hidden += bias
+        inputs.append(np.maximum(hidden, 0, out=hidden))
+    scores = inputs[-1] @ layers[-1][0] + (layers[-1][1] + null)
+    error = sample.task.expand(scores.T, sample.y[rows], sample.weights[rows]).gradient.T
+    for depth in reversed(range(len(layers))):
+        np.dot(inputs[depth].T, error, out=slopes[depth][0])
+        error.sum(axis=0, out=slopes[depth][1])
+        if depth:
+            error = np.dot(error, layers[depth][0].T)
+            error *= inputs[depth] > 0
+
+
+def as_form(layers: list[Layer], null: Floats) -> Form:
+    hidden = [form for layer in layers[:-1] for form in (Linear(*layer), Apply("relu"))]
+    weights, bias = layers[-1]
+    return Chain((*hidden, Linear(weights, bias + null)))

@@ -1,0 +1,1 @@
+"""What is delivered: forms, prediction and the file format."""

@@ -1,0 +1,199 @@
+"""Fitted things as plain arrays. A form maps a matrix of rows to another matrix.
+
+Forms compute in the precision of their input: single while searching, double when predicting.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import dataclass_transform
+
+import numpy as np
+
+from prognos.arrays import Floats, Ints
+
+FORMS: dict[str, type["Form"]] = {}
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+class Form(ABC):
+    """Subclasses are frozen dataclasses, which the model file stores by name and fields."""
+
+    def __init_subclass__(cls) -> None:
+        FORMS[cls.__name__] = dataclass(frozen=True, eq=False)(cls)
+
+    @abstractmethod
+    def __call__(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def reliance(self, outputs: Floats) -> Floats:
+        """Roughly how much each input matters, given how much each output does.
+
+        It is exactly zero for an input that is never read.
+        """
+
+
+class Select(Form):
+    """Some of `width` columns."""
+
+    columns: Ints
+    width: int
+
+    def __call__(self, x: Floats) -> Floats:
+        return x.take(self.columns, axis=1)
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return np.bincount(self.columns, outputs, self.width).astype(float)
+
+
+class Lookup(Form):
+    """The `passed` columns as they are, then a row of a table for each code in the `coded`."""
+
+    passed: Ints
+    coded: Ints
+    tables: tuple[Floats, ...]
+
+    def __call__(self, x: Floats) -> Floats:
+        codes = x.take(self.coded, axis=1).T.astype(np.intp)
+        found = [table.take(code, axis=0) for table, code in zip(self.tables, codes, strict=True)]
+        return np.concatenate([x.take(self.passed, axis=1), *found], axis=1)
+
+    def reliance(self, outputs: Floats) -> Floats:
+        widths = [table.shape[1] for table in self.tables]
+        sources = np.append(self.passed, np.repeat(self.coded, widths))
+        return np.bincount(sources, outputs, len(self.passed) + len(self.coded)).astype(float)
+
+
+class Fill(Form):
+    """Gaps take `values`; then comes a 0/1 column for the gaps of each `flagged` column."""
+
+    values: Floats
+    flagged: Ints
+
+    def __call__(self, x: Floats) -> Floats:
+        gaps = np.isnan(x)
+        filled = np.where(gaps, self.values, x) if gaps.any() else x
+        return np.hstack([filled, gaps[:, self.flagged]]) if len(self.flagged) else filled
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return _with_derived(outputs, self.flagged)
+
+
+class Compress(Form):
+    """The signed logarithm of `1 + |x| * gain`: straight near zero, and logarithmic beyond."""
+
+    gain: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        size = np.abs(x) * self.gain
+        compressed: Floats = np.copysign(np.log1p(size, out=size), x, out=size)
+        return compressed
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs
+
+
+class Affine(Form):
+    """`(x - centre) * gain`, held within `limit` of zero."""
+
+    centre: Floats
+    gain: Floats
+    limit: float
+
+    def __call__(self, x: Floats) -> Floats:
+        z = x - self.centre
+        z *= self.gain
+        return np.clip(z, -self.limit, self.limit, out=z)
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs * (self.gain != 0)
+
+
+class Ramps(Form):
+    """The input, then a piecewise-linear basis: each ramp rises from `start` to its `height`."""
+
+    columns: Ints
+    start: Floats
+    slope: Floats
+    height: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        rise = x.take(self.columns, axis=1)
+        rise -= self.start
+        rise *= self.slope
+        return np.hstack([x, np.clip(rise, 0, self.height, out=rise)])
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return _with_derived(outputs, self.columns)
+
+
+class Linear(Form):
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        out: Floats = x @ self.weights
+        out += self.bias
+        return out
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return np.sqrt(np.square(self.weights, dtype=float) @ outputs**2)
+
+
+FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "cos": np.cos,
+    "log": np.log,
+    "logit": lambda p: np.log(p / (1 - p)),
+}
+
+
+class Apply(Form):
+    """One of `FUNCTIONS`, on every cell."""
+
+    function: str
+
+    def __call__(self, x: Floats) -> Floats:
+        return FUNCTIONS[self.function](x)
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs
+
+
+class Chain(Form):
+    """Each form feeds the next. An empty chain changes nothing."""
+
+    forms: tuple[Form, ...]
+
+    def __call__(self, x: Floats) -> Floats:
+        for form in self.forms:
+            x = form(x)
+        return x
+
+    def reliance(self, outputs: Floats) -> Floats:
+        for form in reversed(self.forms):
+            outputs = form.reliance(outputs)
+        return outputs
+
+
+class Sum(Form):
+    """A weighted sum of forms that read the same input."""
+
+    forms: tuple[Form, ...]
+    weights: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        parts = [form(x) for form in self.forms]
+        total: Floats = np.einsum("f,frc->rc", self.weights, parts)
+        return total
+
+    def reliance(self, outputs: Floats) -> Floats:
+        total: Floats = np.abs(self.weights) @ [form.reliance(outputs) for form in self.forms]
+        return total
+
+
+def _with_derived(outputs: Floats, sources: Ints) -> Floats:
+    """Reliance on the inputs of a form that passes them on, then adds columns made from some."""
+    width = len(outputs) - len(sources)
+    return outputs[:width] + np.bincount(sources, outputs[width:], width)

@@ -1,0 +1,77 @@
+"""The delivered model."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prognos.arrays import Array, Floats
+from prognos.blocks.table import TABLE
+from prognos.data.frames import frame_like
+from prognos.data.readers import read_table
+from prognos.data.schema import Schema
+from prognos.data.table import Table
+from prognos.errors import InputWarning
+from prognos.model.forms import Form
+from prognos.tasks import Task
+
+CELLS_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """`bias` plus what each block's form gives."""
+
+    forms: dict[str, Form]
+    bias: Floats
+
+    def __call__(self, blocks: Mapping[str, Floats]) -> Floats:
+        """Scores shaped `(width, rows)`."""
+        scores = np.tile(self.bias.astype(float), (len(next(iter(blocks.values()))), 1))
+        for block, form in self.forms.items():
+            scores += form(blocks[block])
+        return scores.T
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that prediction needs, and no patient's row."""
+
+    task: Task
+    target: str
+    id: str | None
+    schema: Schema
+    scorer: Scorer
+
+    def __repr__(self) -> str:
+        columns = len(self.schema.names)
+        return f"<Prognos {self.task.name} model of {self.target!r} from {columns:,} columns>"
+
+    def predict(self, data: Any) -> Any:
+        """A row of predictions for each row of a path, or of a pandas or Polars frame.
+
+        They come as the kind of frame that came in, and as pandas for a path.
+        """
+        return frame_like(data, self.columns(data))
+
+    def columns(self, data: Any) -> dict[str, Array]:
+        """The same as plain arrays, led by the id if the table has one."""
+        table = read_table(data, [self.id] if self.id else [])
+        columns = self.task.columns(self.predictions(table))
+        if self.id and (column := table.find(self.id)) is not None:
+            name = f"{self.id} (id)" if self.id in columns else self.id
+            return {name: table.cells(column).as_written(), **columns}
+        return columns
+
+    def predictions(self, table: Table) -> Floats:
+        """Probabilities or values, shaped `(columns, rows)`."""
+        notes = list(table.notes)
+        x = self.schema.encode(table, notes)
+        for note in notes:
+            warnings.warn(note, InputWarning, stacklevel=4)
+        # In double precision, a row's result does not depend on the rows beside it.
+        step = max(64, CELLS_AT_ONCE // x.shape[1])
+        parts = (x[start : start + step].astype(float) for start in range(0, len(x) or 1, step))
+        return self.task.respond(np.hstack([self.scorer({TABLE: part}) for part in parts]))

@@ -1,0 +1,47 @@
+"""Bases on which a linear learner fits curves and interactions."""
+
+import numpy as np
+from numpy.random import Generator
+
+from prognos.model.forms import Apply, Chain, Form, Linear, Ramps
+from prognos.sample import Sample
+from prognos.steps.base import Step
+
+
+class Bend(Step):
+    """Add ramps between each column's quantiles, which makes a linear learner additive.
+
+    A ridge penalty on the ramps shrinks each curve toward a straight line; `height` sets how
+    freely it bends.
+    """
+
+    pieces: int = 6
+    height: float = 2.0
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        ordered = np.sort(sample.x[:: 1 + len(sample.x) // 5000].T)
+        positions = np.linspace(0.01, 0.99, self.pieces + 1) * (ordered.shape[1] - 1)
+        knots = ordered[:, positions.round().astype(int)]
+        spans = np.diff(knots)
+        wide = spans > 1e-4
+        columns, piece = np.nonzero(wide & (wide.sum(axis=1, keepdims=True) > 1))
+        height = np.full(len(columns), self.height / np.sqrt(self.pieces), np.float32)
+        return Ramps(columns, knots[columns, piece], height / spans[columns, piece], height)
+
+
+class Fourier(Step):
+    """Random features of a Gaussian kernel (Rahimi and Recht 2007), which store no patient's row.
+
+    The kernel is `exp(-sharpness * squared distance / (2 * total variance))`.
+    """
+
+    features: int = 256
+    sharpness: float = 0.5
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        variance = max(float(sample.x.var(axis=0).sum()), 1e-12)
+        draws = rng.standard_normal((sample.x.shape[1], self.features // 2), np.float32)
+        # Each frequency serves twice, a quarter turn apart: a cosine and a sine.
+        frequencies = np.tile(draws * np.float32(np.sqrt(self.sharpness / variance)), 2)
+        phases = np.repeat(np.array([0, np.pi / 2], np.float32), self.features // 2)
+        return Chain((Linear(frequencies, phases), Apply("cos")))

@@ -1,0 +1,109 @@
+"""Outcomes that are a quantity."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from prognos.arrays import Array, Floats, Ints
+from prognos.tasks import metrics
+from prognos.tasks.base import Expansion, Task
+from prognos.tasks.charts import Chart, Series, binned, bins
+from prognos.tasks.metrics import Metric
+
+METRICS = {
+    "r2": Metric("R²", "Share of the variation explained", metrics.r2, "skill"),
+    "rmse": Metric("RMSE", "Root mean squared error, in the outcome's unit", metrics.rmse, "loss"),
+    "mae": Metric("MAE", "Mean absolute error, in the outcome's unit", metrics.mae, "loss"),
+}
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    """Scores count `unit`s from `origin`, so that no learner's settings depend on the unit."""
+
+    origin: float = 0.0
+    unit: float = 1.0
+
+    name: ClassVar = "regression"
+    metrics: ClassVar = METRICS
+    loss_metric: ClassVar = "rmse"
+    link: ClassVar = "identity"
+
+    def fitted_to(self, y: Array) -> Task:
+        return Regression(float(y.mean()), float(y.std()))
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def targets(self, y: Array) -> Floats:
+        scaled: Floats = ((y - self.origin) / self.unit).astype(np.float32)[None]
+        return scaled
+
+    def null(self, y: Array, weights: Floats) -> Floats:
+        centre: Floats = np.average(self.targets(y).astype(float), axis=1, weights=weights)
+        return centre
+
+    def losses(self, scores: Floats, y: Array) -> Floats:
+        return (scores - self.targets(y))[..., 0, :] ** 2 / 2
+
+    def expand(self, scores: Floats, y: Array, weights: Floats) -> Expansion:
+        gradient = weights * (scores - self.targets(y))
+        return Expansion(gradient, np.broadcast_to(weights, scores.shape))
+
+    def dispersion(self, mean_loss: float) -> float:
+        return max(2 * mean_loss, 1e-8)
+
+    def strata(self, y: Array) -> Ints:
+        return np.searchsorted(np.quantile(y, [0.2, 0.4, 0.6, 0.8]), y)
+
+    def objective(self, y: Array) -> tuple[dict[str, Any], Array]:
+        return {"objective": "regression"}, self.targets(y)[0]
+
+    def respond(self, scores: Floats) -> Floats:
+        return self.origin + self.unit * scores.astype(float)
+
+    def columns(self, predicted: Floats) -> dict[str, Array]:
+        return {"prediction": predicted[0]}
+
+    def spell(self, y: Array) -> Array:
+        return y
+
+    def describe(self, y: Array) -> dict[str, Any]:
+        centre, spread = float(y.mean()), float(y.std(ddof=1))
+        words = f"a quantity with mean {centre:.4g} and standard deviation {spread:.3g}"
+        return {"mean": centre, "sd": spread, "description": words}
+
+    def interpret(self, headline: float) -> str:
+        return (
+            f"In new patients, the model is expected to explain {max(headline, 0):.0%} of the "
+            "variation in the outcome."
+        )
+
+    def charts(self, predicted: Floats, y: Array, weights: Floats) -> list[Chart]:
+        groups = bins(predicted[0])
+        error = y - predicted[0]
+        centre, bias, square = (binned(v, weights, groups) for v in (predicted[0], error, error**2))
+        spread = np.sqrt(np.maximum(square - bias**2, 0))
+        reach = 1.96 * spread / np.sqrt([len(rows) for rows in groups])
+        observed = centre + bias
+        return [
+            Chart(
+                "Observed against predicted",
+                "Patients are grouped by prediction. On the diagonal, predictions are right on "
+                "average. Bars are 95% intervals of the mean.",
+                "Mean prediction",
+                "Mean outcome",
+                [Series("", centre, observed, observed - reach, observed + reach)],
+            ),
+            Chart(
+                "Residuals",
+                "Outcome minus prediction, in the same groups. Bars reach one standard deviation "
+                "each way, and show how far off a single prediction may be.",
+                "Mean prediction",
+                "Residual",
+                [Series("", centre, bias, bias - spread, bias + spread)],
+                reference="zero",
+            ),
+        ]
