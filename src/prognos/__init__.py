@@ -1,0 +1,46 @@
+"""Automated machine learning for biomedical research.
+
+>>> run = prognos.fit("cohort.csv", target="died")  # doctest: +SKIP
+>>> run.model.predict("new.csv")  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from prognos.errors import InputError, InputWarning
+from prognos.model.file import load
+from prognos.model.model import Model
+
+if TYPE_CHECKING:
+    from prognos.estimators import AutoClassifier, AutoRegressor
+    from prognos.run.analysis import Run, fit
+
+__version__ = "0.1.0"
+__all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
+    "InputError",
+    "InputWarning",
+    "Model",
+    "Run",
+    "fit",
+    "load",
+]
+
+# Fitting needs libraries that take a second to import, and predicting needs none of them.
+_LAZY = {
+    "AutoClassifier": "estimators",
+    "AutoRegressor": "estimators",
+    "Run": "run.analysis",
+    "fit": "run.analysis",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'prognos' has no attribute {name!r}")
+    return getattr(import_module(f"prognos.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from prognos.cli import main
+
+raise SystemExit(main())

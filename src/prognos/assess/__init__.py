@@ -1,0 +1,1 @@
+"""How well the model will do on new patients."""

@@ -1,0 +1,26 @@
+"""The `prognos` command."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from prognos.cli import commands
+from prognos.cli.arguments import parser
+from prognos.cli.terminal import tell
+from prognos.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    started = time.monotonic()
+    try:
+        options = vars(
+            parser().parse_args(sys.argv[1:] or ["--help"] if arguments is None else arguments)
+        )
+        getattr(commands, options.pop("command"))(started=started, **options)
+    except InputError as error:
+        tell(f"prognos: {error}")
+        return 2
+    except KeyboardInterrupt:
+        tell("prognos: interrupted.")
+        return 130
+    return 0

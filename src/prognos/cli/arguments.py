@@ -1,0 +1,70 @@
+"""The command line's grammar. The options of `fit` are drawn from `Study`."""
+
+import argparse
+from collections import defaultdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn, get_origin
+
+from pydantic.fields import FieldInfo
+
+from prognos.errors import InputError
+from prognos.study import Study
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def parser() -> Parser:
+    root = Parser(prog="prognos", description="Automated machine learning for biomedical research.")
+    root.add_argument("--version", action="version", version=f"prognos {version('prognos')}")
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str, usage: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=about,
+            description=about,
+            usage=f"prognos {name} {usage}",
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+
+    fit = command(
+        "fit", "Find the best model, and estimate its performance.", "TABLE --target COL [options]"
+    )
+    fit.add_argument("table", type=Path, metavar="TABLE", help="A table, or a run's study.toml.")
+    _add_study(fit, list(Study.model_fields))
+
+    predict = command("predict", "Predict for new patients.", "MODEL TABLE [--out FILE]")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="A run folder or a model file.")
+    predict.add_argument("table", type=Path, metavar="TABLE", help="The new patients.")
+    predict.add_argument(
+        "--out", type=Path, metavar="FILE", help="CSV, TSV or Parquet. Default: standard output."
+    )
+
+    demo = command("demo", "Run a study on a real cohort, under the current folder.", "[options]")
+    _add_study(demo, ["effort", "out", "overwrite", "seed", "jobs"])
+    return root
+
+
+def _add_study(command: argparse.ArgumentParser, names: list[str]) -> None:
+    sections: defaultdict[str, list[tuple[str, dict[str, Any]]]] = defaultdict(list)
+    for name in names:
+        field = Study.model_fields[name]
+        extra: Any = field.json_schema_extra
+        sections[extra["section"]].append((name, _keywords(field, extra["value"])))
+    for title, options in sections.items():
+        section = command.add_argument_group(title.lower())
+        for name, keywords in options:
+            section.add_argument(f"--{name.replace('_', '-')}", **keywords)
+
+
+def _keywords(field: FieldInfo, placeholder: str) -> dict[str, Any]:
+    if field.annotation is bool:
+        action = argparse.BooleanOptionalAction if field.default else "store_true"
+        return {"help": field.description, "action": action}
+    action = "append" if get_origin(field.annotation) is tuple else "store"
+    return {"help": field.description, "action": action, "metavar": placeholder}

@@ -1,0 +1,1 @@
+"""The page and the words. It draws, and never computes."""

@@ -1,0 +1,94 @@
+"""A summary in plain words, for the page and the terminal alike."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from prognos.errors import counted, printable
+from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR
+from prognos.tasks import Task
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    predicts: bool
+    headline: str
+    meaning: str
+    added: str
+    """Whether machine learning added anything."""
+
+
+def figure(value: float | None, like: float | None = None) -> str:
+    """Three decimals, or three digits for a value that is large or tiny; `like` sets the size."""
+    if value is None:
+        return "n/a"
+    size = abs(value if like is None else like)
+    digits = 2 - math.floor(math.log10(size)) if size else 3
+    decimals = 3 if 0.005 <= size < 1 or size < 1e-9 else max(digits, 0)
+    return f"{value:z,.{decimals}f}"
+
+
+def with_interval(estimate: dict[str, float | None], joint: str = "") -> str:
+    if estimate["value"] is None:
+        return "cannot be estimated"
+    size = max(abs(bound or 0) for bound in estimate.values())
+    value, low, high = (figure(estimate[key], size) for key in ("value", "low", "high"))
+    return f"{value} ({joint}{low} to {high})"
+
+
+def verdict(summary: Summary, task: Task) -> Verdict:
+    key, metric = next(iter(task.metrics.items()))
+    estimate, target = summary["estimate"][key], summary["target"]
+    stated = f"{metric.label} {with_interval(estimate, '95% interval ')}"
+    if not any(row["name"] != CONSTANT and "scores" in row for row in summary["leaderboard"]):
+        headline = f"Only the constant model of {target!r} was fitted."
+        return Verdict(False, headline, "No other candidate finished; see the warnings.", "")
+    if not (summary["gains"][CONSTANT][key]["low"] or 0) > 0:
+        return Verdict(
+            False,
+            f"No model of {target!r} clearly beat giving everyone the same prediction: {stated}.",
+            "Either these columns say little about the outcome, or there are too few patients to "
+            "show it. Do not rely on this model, or on its ranking of predictors.",
+            "",
+        )
+    headline = f"The model predicts {target!r} with {stated}."
+    return Verdict(True, headline, task.interpret(estimate["value"]), _added(summary))
+
+
+def _added(summary: Summary) -> str:
+    gain = summary["gains"].get(PLAIN_LINEAR, {}).get(summary["metric"], {})
+    if gain.get("value") is None:
+        return ""
+    if gain["low"] > 0:
+        return "Machine learning helped: the model beats a plain linear one."
+    if gain["high"] < 0:
+        return "Machine learning did not help: a plain linear model does better."
+    return "Machine learning added no clear gain over a plain linear model."
+
+
+def result_lines(summary: Summary, task: Task) -> list[str]:
+    """The result in at most nine lines."""
+    said = verdict(summary, task)
+    data = f"{counted(summary['n_rows'], 'row')}, {counted(summary['n_features'], 'predictor')}"
+    if summary["excluded"]:
+        data += f" ({counted(len(summary['excluded']), 'column')} left out)"
+    search = f"{counted(summary['n_trials'], 'candidate')} in {summary['seconds']:.1f} s"
+    table = [["", "model (95% interval)", *reversed(summary["baselines"])]]
+    for key in list(dict.fromkeys([next(iter(task.metrics)), summary["metric"], *task.metrics]))[
+        :3
+    ]:
+        others = [figure(each[key]["value"]) for each in reversed(summary["baselines"].values())]
+        table.append([task.metrics[key].label, with_interval(summary["estimate"][key]), *others])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    leading = [each["name"] for each in summary["features"][:5] if each["importance"] > 0]
+    lines = [
+        said.headline,
+        said.added if said.predicts else said.meaning,
+        f"Outcome: {summary['outcome']['description']}",
+        f"Data:    {data}; {search}",
+        *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+        f"Most important: {', '.join(leading)}" if leading and said.predicts else "",
+    ]
+    return [printable(line) for line in lines if line]

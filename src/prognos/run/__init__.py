@@ -1,0 +1,1 @@
+"""A study from start to finish, and the run folder."""

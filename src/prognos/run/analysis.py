@@ -1,0 +1,101 @@
+"""A study from start to finish."""
+
+import os
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prognos.clock import Deadline
+from prognos.data.readers import read_table
+from prognos.engine import Progress, Result, learn
+from prognos.explain.importance import importance
+from prognos.model.model import Model
+from prognos.report.words import result_lines
+from prognos.run import contents, folder
+from prognos.run.intake import ROLES, Intake, take_in
+from prognos.run.recipe import Source, study_toml
+from prognos.run.summary import summarise
+from prognos.search.executor import threads
+from prognos.search.portfolio import plan
+from prognos.study import Study
+
+ENGINE_SHARE = 0.9
+"""Of a budget. The rest is for importance and the run folder."""
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished study: its `model`, its `summary`, and the means to `save` them."""
+
+    study: Study
+    source: Source | None
+    intake: Intake
+    result: Result
+    seconds: float
+    deadline: Deadline
+
+    def __repr__(self) -> str:
+        return "\n".join(result_lines(self.summary, self.model.task))
+
+    @cached_property
+    def model(self) -> Model:
+        intake = self.intake
+        return Model(
+            intake.cohort.task, intake.target, intake.id, intake.block.schema, self.result.scorer
+        )
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The results as plain data. Importance is measured when this is first read."""
+        started = time.monotonic()
+        with threads(self.study.jobs) as executor:
+            features = importance(self.intake.cohort, self.result, executor, self.deadline)
+        seconds = self.seconds + time.monotonic() - started
+        return summarise(self.study, self.intake, self.result, features, seconds)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the run folder, and draw the report. An earlier run is kept unless `overwrite`."""
+        target = folder.check(Path(path), overwrite)
+        files = contents.public(self.model, self.summary, study_toml(self.study, self.source))
+        if self.study.report:
+            files["report.html"] = contents.report(self.summary, self.result, self.intake)
+        folder.write(target, files | contents.private(self.intake, self.result), overwrite)
+        return target
+
+
+def fit(table: Any, target: str | None = None, **options: Any) -> Run:
+    """Find the best model of the column `target`, and estimate how it will do on new patients.
+
+    `table` is a path, or a pandas or Polars frame. The options are those of `prognos fit`:
+    `positive`, `task`, `id`, `group`, `weight`, `features`, `ignore`, `keep`, `effort`, `budget`,
+    `metric`, `seed`, `jobs`, `out`, `overwrite` and `report`. Nothing is written without `out`.
+    """
+    return analyse(table, Study.checked(target=target, **options), time.monotonic())
+
+
+def analyse(
+    data: Any, study: Study, started: float, progress: Progress = lambda doing, share: None
+) -> Run:
+    """`started` is when the budget began, on the monotonic clock."""
+    deadline = Deadline(started + study.budget) if study.budget else Deadline()
+    if study.out:
+        folder.check(study.out, study.overwrite)
+    progress("reading the table", 0)
+    spelled = [name for role in ROLES if role != "weight" and (name := getattr(study, role))]
+    intake = take_in(read_table(data, spelled), study)
+    source, cohort = Source.of(data), intake.cohort
+    rows = np.arange(len(cohort))
+    chosen = plan(cohort, rows, study.effort, study.metric, study.seed)
+    with threads(study.jobs) as executor:
+        result = learn(cohort, rows, chosen, executor, deadline.share(ENGINE_SHARE), progress)
+    run = Run(study, source, intake, result, time.monotonic() - started, deadline)
+    if study.budget:
+        run.summary  # noqa: B018  Read later, it would find the budget spent.
+    if study.out:
+        progress("writing the run folder", 0.97)
+        run.save(study.out, overwrite=study.overwrite)
+    return run

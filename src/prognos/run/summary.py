@@ -1,0 +1,97 @@
+"""The results as plain data, for programs and for the report. It holds no patient's row."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from prognos.assess.intervals import Estimate
+from prognos.engine import Result
+from prognos.errors import counted
+from prognos.run.intake import Intake
+from prognos.study import Study
+
+
+def summarise(
+    study: Study, intake: Intake, result: Result, features: dict[str, float], seconds: float
+) -> dict[str, Any]:
+    cohort, assessment = intake.cohort, result.assessment
+    return {
+        "task": cohort.task.name,
+        "target": intake.target,
+        "outcome": cohort.task.describe(cohort.y[intake.positions]),
+        "n_rows": len(intake.positions),
+        "n_groups": int(cohort.groups.max()) + 1,
+        "n_features": len(intake.block.names),
+        "n_trials": sum(trial.status != "out of time" for trial in result.ledger.trials),
+        "seconds": round(seconds, 2),
+        "metric": result.plan.metric,
+        "estimate": _plain(assessment.model),
+        "baselines": {name: _plain(each) for name, each in assessment.baselines.items()},
+        "gains": {name: _plain(each) for name, each in assessment.gains.items()},
+        "features": [{"name": name, "importance": value} for name, value in features.items()],
+        "leaderboard": leaderboard(result, intake),
+        "calibration": {
+            "scale": float(result.blend.weights.sum()),
+            "shift": result.blend.shift.tolist(),
+        },
+        "validation": {
+            "effort": study.effort,
+            "folds": len(result.ledger.folds),
+            "resamples": assessment.resamples,
+            "seed": study.seed,
+            "weight": study.weight,
+        },
+        "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
+        "notes": intake.notes,
+        "warnings": intake.warnings + _search_warnings(result),
+    }
+
+
+def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
+    """Each trial's best point, best first. Being the best of a path, these scores flatter."""
+    candidates, blend = result.candidates, result.blend
+    weights = intake.cohort.weights[result.ledger.rows]
+    metrics = list(candidates.task.metrics)
+    points = [0, *blend.points.tolist()]
+    shares = [max(0, 1 - blend.weights.sum()), *blend.weights.tolist()]
+    paths = [np.zeros_like(candidates.null)[None], *candidates.paths]
+    rows: list[dict[str, Any]] = []
+    for trial, path, point, share in zip(result.ledger.done, paths, points, shares, strict=True):
+        values = candidates.measure(path[point], weights, metrics).tolist()
+        rows.append(
+            {
+                "name": trial.pipeline.name,
+                "status": trial.status,
+                "setting": trial.pipeline.learner.points()[point],
+                "weight": float(share),
+                "seconds": round(trial.seconds, 3),
+                "scores": dict(zip(metrics, values, strict=True)),
+            }
+        )
+    metric = result.plan.metric
+    rows.sort(key=lambda row: -candidates.task.metrics[metric].sign * row["scores"][metric])
+    return rows + [
+        {"name": trial.pipeline.name, "status": trial.status, "error": trial.error}
+        for trial in result.ledger.trials
+        if trial.status != "done"
+    ]
+
+
+def _plain(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
+    return {name: asdict(estimate) for name, estimate in estimates.items()}
+
+
+def _search_warnings(result: Result) -> list[str]:
+    statuses = Counter(trial.status for trial in result.ledger.trials)
+    warnings = []
+    if statuses["failed"]:
+        failed = counted(statuses["failed"], "candidate")
+        warnings.append(f"{failed} could not be fitted; the leaderboard says why.")
+    if statuses["out of time"]:
+        warnings.append(
+            f"The budget ran out with {statuses['out of time']} of {statuses.total()} candidates "
+            "unfinished. A larger --budget may give a better model."
+        )
+    return warnings

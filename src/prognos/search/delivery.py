@@ -1,0 +1,55 @@
+"""From a blend of fitted pipelines to one form for each block."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prognos.model.forms import Chain, Form, Linear, Sum
+from prognos.search.pipeline import Fitted, Prefix
+
+
+@dataclass(frozen=True)
+class Member:
+    """One weighted point of a pipeline, as fitted on one fold."""
+
+    block: str
+    fold: int
+    weight: float
+    prefix: Prefix
+    form: Form
+
+    @classmethod
+    def of(cls, block: str, fold: int, weight: float, fitted: Fitted, point: int) -> "Member":
+        return cls(block, fold, weight, fitted.prefix, fitted.path.form(point))
+
+
+def merge(members: Sequence[Member]) -> dict[str, Form]:
+    """The members' weighted sum, in which steps that they share are applied once."""
+    blocks: defaultdict[str, list[Member]] = defaultdict(list)
+    for member in members:
+        blocks[member.block].append(member)
+    return {block: _merge(each) for block, each in blocks.items()}
+
+
+def _merge(members: Sequence[Member]) -> Form:
+    terms: list[tuple[float, Form]] = []
+    linear: list[tuple[float, Linear]] = []
+    branches: defaultdict[object, list[Member]] = defaultdict(list)
+    for member in members:
+        if member.prefix:
+            branches[member.fold, member.prefix[0][0]].append(member)
+        elif isinstance(member.form, Linear):
+            linear.append((member.weight, member.form))
+        else:
+            terms.append((member.weight, member.form))
+    if linear:
+        weights = np.sum([np.float32(weight) * form.weights for weight, form in linear], axis=0)
+        bias = np.sum([np.float32(weight) * form.bias for weight, form in linear], axis=0)
+        terms.append((1.0, Linear(weights, bias)))
+    for branch in branches.values():
+        rest = _merge([replace(member, prefix=member.prefix[1:]) for member in branch])
+        terms.append((1.0, Chain((branch[0].prefix[0][1], rest))))
+    shares, forms = zip(*terms, strict=True)
+    return forms[0] if shares == (1.0,) else Sum(forms, np.array(shares))

@@ -1,0 +1,32 @@
+"""A trial as plain data, and what fitting one on a fold gives."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from prognos.learners import Learner, Path
+from prognos.model.forms import Form
+from prognos.steps import Step
+
+Prefix = tuple[tuple[Step, Form], ...]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    block: str
+    steps: tuple[Step, ...]
+    learner: Learner
+
+
+@dataclass(frozen=True)
+class Fitted:
+    prefix: Prefix
+    """Each step with its form."""
+    path: Path
+
+
+def generator(*key: object) -> np.random.Generator:
+    """Random numbers that depend on what the work is, never on when or where it is done."""
+    return np.random.default_rng([zlib.crc32(repr(part).encode()) for part in key])

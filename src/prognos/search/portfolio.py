@@ -1,0 +1,91 @@
+"""The plan for a cohort: which of the portfolio's pipelines suit its shape, on how many folds."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from prognos.arrays import Ints
+from prognos.cohort import Cohort
+from prognos.learners import LEARNERS
+from prognos.search.pipeline import Pipeline
+from prognos.steps import STEPS
+
+Batch = tuple[Pipeline, ...]
+"""Pipelines whose first steps are the same, and so are fitted once for them all."""
+
+CONSTANT, PLAIN_LINEAR = "constant", "plain linear"
+
+
+@dataclass(frozen=True)
+class Plan:
+    batches: tuple[Batch, ...]
+    """Most worthwhile first. The first holds the constant model alone."""
+    folds: int
+    resamples: int
+    metric: str
+    seed: int
+
+
+def plan(cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int) -> Plan:
+    batches = []
+    for block in cohort.blocks:
+        shape: dict[str, Any] = _shape(cohort, block, rows) | {"effort": effort}
+        for batch in _portfolio()["batch"]:
+            if _applies(batch, shape):
+                entries = [entry for entry in batch["pipeline"] if _applies(entry, shape)]
+                batches.append(tuple(_pipeline(block, batch, entry, shape) for entry in entries))
+    settings = _settings(_portfolio()["validation"], shape)
+    return Plan(
+        tuple(filter(None, batches)),
+        min(settings["folds"], shape["groups"]),
+        settings["resamples"],
+        metric or cohort.task.loss_metric,
+        seed,
+    )
+
+
+@cache
+def _portfolio() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("portfolio.toml").read_text("utf-8"))
+
+
+def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
+    levels = cohort.blocks[block].levels
+    columns = int(np.clip(levels - 2, 1, 24).sum())
+    return {
+        "rows": len(rows),
+        "groups": len(np.unique(cohort.groups[rows])),
+        "columns": columns,
+        "scores": cohort.task.width,
+        "work": len(rows) * columns * cohort.task.width,
+        "wide": columns > 500 and columns > len(rows) / 2,
+    }
+
+
+def _applies(entry: dict[str, Any], shape: dict[str, Any]) -> bool:
+    """Whether every condition holds: a pair is a half-open range, and anything else a value."""
+    return all(
+        wanted[0] <= shape[name] < wanted[1] if isinstance(wanted, list) else shape[name] == wanted
+        for name, wanted in entry.get("when", {}).items()
+    )
+
+
+def _settings(entry: dict[str, Any], shape: dict[str, Any]) -> dict[str, Any]:
+    """An entry's own settings, overruled in turn by each of its `cases` that applies."""
+    cases = [case for case in entry.get("cases", []) if _applies(case, shape)]
+    merged = {name: value for part in (entry, *cases) for name, value in part.items()}
+    return {name: value for name, value in merged.items() if name not in ("when", "cases")}
+
+
+def _pipeline(
+    block: str, batch: dict[str, Any], entry: dict[str, Any], shape: dict[str, Any]
+) -> Pipeline:
+    settings = _settings(entry, shape)
+    listed = [dict(step) for step in (*batch.get("steps", []), *settings.pop("steps", []))]
+    steps = tuple(STEPS[step.pop("step")](**step) for step in listed)
+    name, learner = settings.pop("name"), LEARNERS[settings.pop("learner")]
+    return Pipeline(name, block, steps, learner(**settings))

@@ -1,0 +1,138 @@
+"""A file as people really save it gives the clean file's result, or a message with the cause."""
+
+import bz2
+import gzip
+import lzma
+import re
+
+import numpy as np
+import pytest
+from cohorts import clinic, intake_of
+
+from prognos import InputError
+from prognos.data.delimited import decode
+from prognos.data.readers import read_table
+
+TABLE = clinic(60).assign(platelets=np.arange(60) % 50 * 1234.5).rename(columns={"age": "âge"})
+TABLE["ward"] = TABLE.ward.replace({"north": "Hôpital Nord", "south": "St Mary's, south"})
+
+
+def text(table=TABLE, **options):
+    return table.to_csv(index=False, **options)
+
+
+def dated(spelling):
+    return text(TABLE.assign(admitted=TABLE.admitted.dt.strftime(spelling)))
+
+
+def thousands(separator, decimal):
+    marks = str.maketrans(",.", separator + decimal)
+    table = TABLE.assign(platelets=[f"{v:,.1f}".translate(marks) for v in TABLE.platelets])
+    return text(table, sep=";", decimal=decimal)
+
+
+def below_header(line):
+    return text().replace("\n", f"\n{line}\n", 1)
+
+
+SAVED = {
+    "tabs": text(sep="\t"),
+    "bars": text(sep="|"),
+    "semicolons": text(sep=";"),
+    "decimal commas": text(sep=";", decimal=","),
+    "quoted decimal commas": text(decimal=","),
+    "all quoted": text(quoting=1),
+    "windows line ends": text(lineterminator="\r\n"),
+    "old mac line ends": text(lineterminator="\r"),
+    "no last line end": text().rstrip(),
+    "byte-order mark": text().encode("utf-8-sig"),
+    "windows-1252": text().encode("cp1252"),
+    "utf-16": text(sep="\t").encode("utf-16"),
+    "title": "Cohort export, March 2024\n\n" + text(sep=";"),
+    "padded title": "Cohort export,,,,,,,\n,,,,,,,\n" + text(),
+    "separator line": "sep=;\n" + text(sep=";"),
+    "group headings": "Patient,,,,Stay,,Outcome,\n" + text(),
+    "units": below_header("years,mg/L,sd,,,,,/µL"),
+    "empty rows": below_header(",,,,,,,\n\n  ") + "\n\n",
+    "header twice": below_header(text().split("\n")[0]),
+    "totals": text() + "Total,1,2,,,,,3\n",
+    "footnote": text() + "\nSource: the registry\n",
+    "trailing separators": text().replace("\n", ",\n"),
+    "spaces": text(sep=";").replace(";", " ; "),
+    "capitals": text().upper(),
+    "R's gaps": text(na_rep="NA"),
+    "SAS's gaps": text(na_rep="."),
+    "day first": dated("%d/%m/%Y"),
+    "month first": dated("%m/%d/%y"),
+    "dotted dates": dated("%d.%m.%Y"),
+    "month names": dated("%d-%b-%Y"),
+    "SAS dates": dated("%d%b%Y"),
+    "long dates": dated("%B %d, %Y"),
+    "midnights": dated("%Y-%m-%dT02:00:00+02:00"),
+    "thousands commas": thousands(",", "."),
+    "thousands points": thousands(".", ","),
+    "thousands spaces": thousands("\u202f", ","),
+}
+
+
+def saved(folder, content, name="cohort.csv"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_any_way_of_saving_gives_the_clean_result(content, tmp_path):
+    clean, path = intake_of(TABLE), saved(tmp_path, content)
+    np.testing.assert_array_equal(intake_of(path).block.x, clean.block.x)
+    to_predict = clean.block.schema.encode(read_table(path), [])
+    np.testing.assert_array_equal(to_predict, clean.block.x[clean.positions])
+
+
+@pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
+def test_compressed_files_are_read(suffix, library, tmp_path):
+    path = saved(tmp_path, library.compress(text().encode()), f"cohort.csv.{suffix}")
+    np.testing.assert_array_equal(intake_of(path).block.x, intake_of(TABLE).block.x)
+
+
+@pytest.mark.parametrize(
+    "word", ["é", "µg", "Ångström", "Москва", "年齢", "한국어", "€", "±°²", "Ã"]
+)
+def test_utf_8_is_never_mistaken_for_another_encoding(word):
+    for content in (f"{word}\n1\n", f"a,b\n{word},1\n" * 3, "1,2\n" * 5000 + f"{word},3\n"):
+        assert decode("", content.encode()) == content
+
+
+def test_row_names_without_a_heading_shift_no_column(tmp_path):
+    table = read_table(saved(tmp_path, 'a\tb\n"p1"\t1\t2\n"p2"\t3\t4\n' + '"p3"\t5\t6\n' * 30))
+    assert table.numbers[0, table.find("a")] == 1
+
+
+def test_names_appear_as_typed_and_repeats_are_told_apart(tmp_path):
+    table = read_table(saved(tmp_path, '"BP, sys [mmHg]","say ""é""",HR,HR\n1,2,3,4\n5,6,7,8\n'))
+    assert table.names == ["BP, sys [mmHg]", 'say "é"', "HR", "HR (2)"]
+    assert table.matching(["BP, sys [mmHg],H*"], "features") == {0, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (" \n,,\n", "is empty"),
+        ("age,died\n", "no rows of data"),
+        (bytes(range(256)) * 9, "not text in a known encoding"),
+        (text() + "1,2,3,4,5,6,7,8,9\n", "line 62 has 9 cells, but the header has 8"),
+        (text()[:-20], "line 61 has"),
+        (text(TABLE.assign(admitted=["01/02/2021", "03/04/2021"] * 30)), "day or the month"),
+        ("x,died\n" + '"1,234",yes\n"2,345",no\n' * 9, "could mark decimals or thousands"),
+    ],
+    ids=range(8),
+)
+def test_an_unsound_or_ambiguous_file_is_refused_with_its_cause(content, cause, tmp_path):
+    with pytest.raises(InputError, match=re.escape(cause)):
+        intake_of(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("name", ["cohort.csv.gz", "cohort.parquet"])
+def test_a_damaged_file_is_refused(name, tmp_path):
+    with pytest.raises(InputError, match=name):
+        read_table(saved(tmp_path, gzip.compress(text().encode())[:200], name))

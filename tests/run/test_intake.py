@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from cohorts import TARGETS, clinic, intake_of, noise, risks
+
+import prognos
+
+TABLE = clinic()
+CASE = (TABLE.died == "yes").to_numpy()
+ROW = np.arange(300)
+SHUFFLED = np.random.default_rng(0).permutation(300)
+
+
+def test_features_and_ignore_pick_the_predictors():
+    intake = intake_of(TABLE, features="a*,sex,ward", ignore=["admitted", "WARD"])
+    assert intake.block.names == ("age", "sex")
+    assert intake.excluded == dict.fromkeys(["ward", "admitted"], "left out by --ignore")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("n", np.argsort(np.argsort(CASE, kind="stable")), "numbers the rows"),
+        ("entry", 1000 + 37 * ROW, "numbers the rows"),
+        ("MRN", 7919 * SHUFFLED, "an identifier"),
+        ("SampleID", 7919 * SHUFFLED, "an identifier"),
+        ("tube", [f"T{i}x" for i in ROW], "an identifier"),
+        ("last_name", [f"family {i % 9}" for i in ROW], "a name, an address"),
+        ("contact", [f"p{i % 9}@example.org" for i in ROW], "a name, an address"),
+        ("remarks", [f"was seen again on day {i}" for i in ROW], "free text"),
+        ("centre", "A", "constant"),
+        ("spare", np.nan, "empty"),
+        ("status", np.where(CASE, "deceased", "home"), "another coding"),
+        ("flag", CASE ^ (ROW == 0), "another coding"),
+        ("exit", np.where(CASE, 1 + ROW % 3, 0), "another coding"),
+        ("days", np.where(CASE, SHUFFLED / 7, np.nan), "only one class"),
+        ("cause", np.where(CASE & (ROW % 2 == 0), "stroke", None), "only one class"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_column_that_must_not_predict_is_left_out_with_its_reason(name, values, reason):
+    excluded = intake_of(TABLE.assign(**{name: values})).excluded
+    assert list(excluded) == [name]
+    assert reason in excluded[name]
+
+
+def test_a_quantity_in_another_unit_is_left_out():
+    table = clinic(task="regression").assign(kpa=lambda t: (t.pressure / 7.5).round(1))
+    assert list(intake_of(table, "pressure").excluded) == ["kpa"]
+
+
+def test_keep_overrules_a_guard():
+    intake = intake_of(TABLE.assign(status=CASE, n=ROW), keep="status,n")
+    assert intake.block.names[-2:] == ("status", "n")
+
+
+def test_strong_biomarkers_and_look_alike_names_are_kept():
+    rng = np.random.default_rng(0)
+    table = TABLE.assign(
+        troponin=rng.normal(8 * CASE),
+        rapid_test=CASE ^ (rng.random(300) < 0.04),
+        ID1=rng.normal(size=300),
+        admission_type_id=ROW % 6,
+        drug_name=rng.choice(["a", "b", "c"], 300),
+        platelets=rng.integers(100_000, 400_000, 300),
+    )
+    assert intake_of(table).excluded == {}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_loses_no_column(seed):
+    table = noise(20, 3000, seed)
+    table.iloc[:, :1500] = (table.iloc[:, :1500] > 0) * 1.0
+    assert set(intake_of(table, "y").excluded.values()) <= {"constant"}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("x", {"group": "x"}), ("x", {"id": "x"}), ("patient_id", {})]
+)
+def test_a_patients_rows_form_one_group(name, options):
+    intake = intake_of(TABLE.assign(**{name: ROW // 3}), **options)
+    groups = intake.cohort.groups[intake.positions].reshape(100, 3)
+    assert (groups == groups[:, :1]).all()
+    assert len(np.unique(groups)) == 100
+    assert name not in intake.block.names
+
+
+def test_copied_rows_give_the_estimate_of_the_file_without_them(run):
+    copied = prognos.fit(pd.concat([TABLE] * 3), target="died", effort="quick").summary
+    assert copied["estimate"] == run.summary["estimate"]
+    assert "600 rows repeated another exactly" in copied["warnings"][0]
+
+
+def test_chance_ties_among_few_discrete_columns_are_not_copies():
+    assert len(intake_of(TABLE[["sex", "ward", "died"]]).cohort) == 300
+
+
+def test_the_order_of_rows_changes_nothing(runs, task):
+    table = clinic(task=task)
+    shuffled = prognos.fit(table.iloc[SHUFFLED], target=TARGETS[task], effort="quick")
+    np.testing.assert_array_equal(risks(shuffled.model, table), risks(runs[task].model, table))
