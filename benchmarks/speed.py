@@ -1,0 +1,90 @@
+"""Time and memory of the whole command, of loading and of one prediction, against their limits."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy.special import expit
+
+import prognos
+
+SHAPES = {(1000, 20, "standard"): 6, (100, 20_000, "standard"): 6, (100_000, 45, "quick"): 20}
+BUDGETS = [(1000, 20, 1), (100, 20_000, 2), (100_000, 45, 5), (100_000, 45, 15)]
+LOADING = "import prognos, time; t = time.perf_counter(); prognos.load({!r}); print(time.perf_counter() - t)"
+
+
+def write_cohort(path: Path, rows: int, columns: int) -> Path:
+    """Up to a third of the columns are categories, some are skewed, and some have gaps."""
+    rng = np.random.default_rng(rows + columns)
+    x = rng.standard_normal((rows, columns), np.float32)
+    risk = expit(x[:, 0] + x[:, 1] * x[:, 2] + np.abs(x[:, 3]) + x[:, -1] - 2)
+    x[:, 1::4] = np.exp(x[:, 1::4])
+    x[:, :15:3][rng.random((rows, 5)) < 0.1] = np.nan
+    table = pl.DataFrame(x, [f"x{j}" for j in range(columns)], nan_to_null=True)
+    coded = table.columns[-min(columns // 3, 15) :]
+    table = table.with_columns(
+        *(("c" + pl.col(name).clip(-3, 3).round().cast(pl.Int8).cast(str)).alias(name) for name in coded),
+        y=pl.Series(rng.random(rows) < risk),
+    )
+    table.write_csv(path, float_precision=3)
+    return path
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Seconds and peak gigabytes of a fresh process."""
+    started = time.perf_counter()
+    line = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"failed: {line}")
+    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def fit(table: Path, *options: object) -> tuple[float, float]:
+    out = table.with_name("run")
+    return command("-m", "prognos", "fit", table, "--target", "y", "--out", out, "--overwrite", *options)
+
+
+def whole_commands(folder: Path) -> None:
+    for (rows, columns, effort), limit in SHAPES.items():
+        table = write_cohort(folder / "cohort.csv", rows, columns)
+        seconds, memory = sorted(fit(table, "--effort", effort) for _ in range(3))[1]
+        file = folder / "run" / "model.prognos"
+        loading = float(subprocess.check_output([sys.executable, "-c", LOADING.format(str(file))]))
+        model, row, times = prognos.load(file), pd.read_csv(table, nrows=1).copy(), []
+        for _ in range(50):
+            started = time.perf_counter()
+            model.predict(row)
+            times.append(time.perf_counter() - started)
+        print(
+            f"{rows:,} x {columns:,} at {effort}: {seconds:.1f} s, {seconds / limit:.2f} of the "
+            f"limit; {memory:.2f} GB; model {file.stat().st_size / 1e6:.2f} MB, loads in "
+            f"{1000 * loading:.0f} ms, one row in {1000 * median(times):.1f} ms",
+            flush=True,
+        )
+
+
+def budgets(folder: Path) -> None:
+    for rows, columns, budget in BUDGETS:
+        seconds, _ = fit(write_cohort(folder / "cohort.csv", rows, columns), "--budget", budget)
+        share = seconds / (1.1 * budget + 2)
+        print(f"{rows:,} x {columns:,}, --budget {budget}: {seconds:.1f} s, {share:.2f} of the limit")
+
+
+PARTS = {"commands": whole_commands, "budgets": budgets}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in parser.parse_args().parts:
+            PARTS[part](Path(scratch))
