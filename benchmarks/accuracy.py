@@ -51,7 +51,7 @@ def compare(results: pd.DataFrame, efforts: list[str]) -> None:
         results.pivot(index=["table", "split"], columns="system", values=v)
         for v in ("loss", "fit_s")
     )
-    print(loss.join(took[efforts], rsuffix=" s").groupby("table").mean().round(4).to_string())
+    print(loss.join(took[efforts].add_suffix(" s")).groupby("table").mean().round(4).to_string())
     if {"autogluon", "ridge"} <= set(loss):
         loss["better of autogluon and ridge"] = loss[["autogluon", "ridge"]].min(axis=1)
     for effort in efforts:

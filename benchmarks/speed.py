@@ -18,7 +18,22 @@ import prognos
 
 SHAPES = {(1000, 20, "standard"): 6, (100, 20_000, "standard"): 6, (100_000, 45, "quick"): 20}
 BUDGETS = [(1000, 20, 1), (100, 20_000, 2), (100_000, 45, 5), (100_000, 45, 15)]
-LOADING = "import prognos, time; t = time.perf_counter(); prognos.load({!r}); print(time.perf_counter() - t)"
+READS = {(100, 22_000): 1, (100, 220_000): 10, (1_000_000, 50): 5, (10_000_000, 50): 50}
+READING = """
+import pathlib, sys, time
+import prognos.data.formats.delimited
+from prognos.run.intake import read_for, survey
+from prognos.study import Study
+started, study = time.perf_counter(), Study(target="y")
+survey(read_for(sys.argv[1], study), study)
+pathlib.Path(sys.argv[2]).write_text(str(time.perf_counter() - started))
+"""
+LOADING = """
+import prognos, time
+started = time.perf_counter()
+prognos.load({!r})
+print(time.perf_counter() - started)
+"""
 
 
 def write_cohort(path: Path, rows: int, columns: int) -> Path:
@@ -31,7 +46,10 @@ def write_cohort(path: Path, rows: int, columns: int) -> Path:
     table = pl.DataFrame(x, [f"x{j}" for j in range(columns)], nan_to_null=True)
     coded = table.columns[-min(columns // 3, 15) :]
     table = table.with_columns(
-        *(("c" + pl.col(name).clip(-3, 3).round().cast(pl.Int8).cast(str)).alias(name) for name in coded),
+        *(
+            ("c" + pl.col(name).clip(-3, 3).round().cast(pl.Int8).cast(str)).alias(name)
+            for name in coded
+        ),
         y=pl.Series(rng.random(rows) < risk),
     )
     table.write_csv(path, float_precision=3)
@@ -51,7 +69,9 @@ def command(*arguments: object) -> tuple[float, float]:
 
 def fit(table: Path, *options: object) -> tuple[float, float]:
     out = table.with_name("run")
-    return command("-m", "prognos", "fit", table, "--target", "y", "--out", out, "--overwrite", *options)
+    return command(
+        "-m", "prognos", "fit", table, "--target", "y", "--out", out, "--overwrite", *options
+    )
 
 
 def whole_commands(folder: Path) -> None:
@@ -77,10 +97,24 @@ def budgets(folder: Path) -> None:
     for rows, columns, budget in BUDGETS:
         seconds, _ = fit(write_cohort(folder / "cohort.csv", rows, columns), "--budget", budget)
         share = seconds / (1.1 * budget + 2)
-        print(f"{rows:,} x {columns:,}, --budget {budget}: {seconds:.1f} s, {share:.2f} of the limit")
+        print(
+            f"{rows:,} x {columns:,}, --budget {budget}: {seconds:.1f} s, {share:.2f} of the limit"
+        )
 
 
-PARTS = {"commands": whole_commands, "budgets": budgets}
+def reading(folder: Path) -> None:
+    for (rows, columns), limit in READS.items():
+        table = write_cohort(folder / "cohort.csv", rows, columns)
+        _, memory = command("-c", READING, table, folder / "seconds")
+        seconds = float((folder / "seconds").read_text())
+        print(
+            f"reading and typing {rows:,} x {columns:,} ({table.stat().st_size / 1e6:,.0f} MB): "
+            f"{seconds:.2f} s, {seconds / limit:.2f} of the limit; {memory:.2f} GB",
+            flush=True,
+        )
+
+
+PARTS = {"commands": whole_commands, "budgets": budgets, "reading": reading}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

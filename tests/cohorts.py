@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from prognos.clock import Deadline
-from prognos.data.readers import read_table
-from prognos.run.intake import take_in
+from prognos.run.intake import read_for, take_in
 from prognos.study import Study
 
 TARGETS = {"binary": "died", "multiclass": "stage", "regression": "pressure"}
@@ -45,7 +44,7 @@ def noise(rows, columns, seed):
 
 def intake_of(data, target="died", **options):
     study = Study.checked(target=target, **options)
-    return take_in(read_table(data, [target, study.id or target]), study)
+    return take_in(read_for(data, study), study)
 
 
 def sample_of(task, rows=300, seed=0):

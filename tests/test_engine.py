@@ -38,9 +38,9 @@ def test_no_fit_sees_anything_of_the_rows_that_it_scores(monkeypatch):
     before = learnt(cohort, rows, "standard").ledger
     scored, others = before.folds[0].test[0], before.folds[0].test[1:]
     y, x = cohort.y.copy(), cohort.blocks["table"].x.copy()
-    y[[scored, *others]], x[others, :3] = 1 - y[[scored, *others]], 1e3
+    y[[scored, *others]], x[others] = 1 - y[[scored, *others]], x[: len(others)]
     changed = replace(cohort, y=y, blocks={"table": replace(cohort.blocks["table"], x=x)})
-    monkeypatch.setattr("prognos.engine.stratified_folds", lambda *_: before.folds)
+    monkeypatch.setattr("prognos.engine.make_folds", lambda *_: before.folds)
     after = learnt(changed, rows, "standard").ledger
     for first, second in zip(before.paths(), after.paths(), strict=True):
         np.testing.assert_array_equal(first[..., 0], second[..., 0])

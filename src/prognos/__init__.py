@@ -14,6 +14,7 @@ from prognos.model.model import Model
 if TYPE_CHECKING:
     from prognos.estimators import AutoClassifier, AutoRegressor
     from prognos.run.analysis import Run, fit
+    from prognos.run.inspection import inspect
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Model",
     "Run",
     "fit",
+    "inspect",
     "load",
 ]
 
@@ -33,6 +35,7 @@ _LAZY = {
     "AutoRegressor": "estimators",
     "Run": "run.analysis",
     "fit": "run.analysis",
+    "inspect": "run.inspection",
 }
 
 

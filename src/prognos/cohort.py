@@ -21,6 +21,10 @@ class Cohort:
     groups: Ints
     """Rows with the same number, such as one patient's, are never split."""
     blocks: Mapping[str, Block]
+    times: Floats | None = None
+    """If given, validation runs forward in them."""
+    sites: Ints | None = None
+    """If given, validation leaves each out in turn."""
 
     def __len__(self) -> int:
         return len(self.y)

@@ -12,7 +12,7 @@ from prognos.cohort import Cohort
 from prognos.model.model import Scorer
 from prognos.search.delivery import Member, merge
 from prognos.search.executor import Executor
-from prognos.search.folds import Fold, stratified_folds
+from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan
 from prognos.search.stacking import Blend, Candidates
@@ -88,7 +88,7 @@ def _search(
     deadline: Deadline,
     progress: Progress,
 ) -> Ledger:
-    ledger = Ledger(stratified_folds(cohort, rows, plan.folds, plan.seed))
+    ledger = Ledger(make_folds(cohort, rows, plan.folds, plan.seed))
     total = sum(map(len, plan.batches))
     # No deadline stops the constant model, so there is always one to deliver.
     for batches, limit in (plan.batches[:1], Deadline()), (plan.batches[1:], deadline):
@@ -117,7 +117,9 @@ def _deliver(
 ) -> Scorer:
     """Refit the chosen pipelines on all rows; any that is not refitted averages its folds."""
     chosen = _chosen(ledger, blend)
-    wanted = {trial.pipeline for trial, _, _ in chosen if trial.pipeline.learner.refits}
+    # Going forward in time no fold has seen the latest rows, and by site each lacks a whole site.
+    always = cohort.times is not None or cohort.sites is not None
+    wanted = {trial.pipeline for trial, _, _ in chosen if always or trial.pipeline.learner.refits}
     batches = [tuple(p for p in batch if p in wanted) for batch in plan.batches]
     whole = Fold(len(ledger.folds), rows, rows[:0])
     refits = run_trials(cohort, list(filter(None, batches)), [whole], plan.seed, executor, deadline)

@@ -3,12 +3,17 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from prognos.errors import InputError, did_you_mean
 
 Name = Annotated[str, BeforeValidator(str)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Codes = Annotated[
+    Names,
+    BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]),
+    AfterValidator(lambda entries: tuple(c.strip() for e in entries for c in e.split(","))),
+]
 Effort = Literal["quick", "standard"]
 
 
@@ -21,7 +26,7 @@ def option(default: Any, section: str, value: str, description: str, **limits: A
 class Study(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    target: Name = option(..., "Outcome", "COL", "The column to predict.")
+    target: Name | None = option(None, "Outcome", "COL", "The column to predict.")
     positive: Name | None = option(
         None, "Outcome", "LABEL", "Which of two classes is the event. Inferred if not given."
     )
@@ -33,6 +38,12 @@ class Study(BaseModel):
     group: Name | None = option(
         None, "Columns", "COL", "Rows that share a value, as a patient's do, stay in one fold."
     )
+    site: Name | None = option(
+        None, "Columns", "COL", "Validate by leaving each site out, and report on each."
+    )
+    order_by: Name | None = option(
+        None, "Columns", "COL", "Validate forward in this date or number."
+    )
     weight: Name | None = option(
         None, "Columns", "COL", "How much each row counts, in fitting and in estimates."
     )
@@ -42,6 +53,14 @@ class Study(BaseModel):
     ignore: Names = option((), "Columns", "COLS", "Leave these out.")
     keep: Names = option(
         (), "Columns", "COLS", "Use these even if they look like identifiers or leaks."
+    )
+
+    sheet: Name | None = option(None, "Reading", "NAME", "A workbook's sheet, by name or number.")
+    dictionary: Path | None = option(
+        None, "Reading", "FILE", "A REDCap export's data dictionary, if it is not found beside it."
+    )
+    missing: Codes = option(
+        (), "Reading", "CODES", "Values that mean missing: in any column (999), or in one (bmi=0)."
     )
 
     effort: Effort = option("standard", "Search", "EFFORT", "quick or standard (the default).")
@@ -68,8 +87,8 @@ class Study(BaseModel):
             name = str(fault["loc"][0])
             if fault["type"] == "extra_forbidden":
                 message = f"There is no option {name!r}. {did_you_mean(name, cls.model_fields)}"
-            elif fault["type"] == "missing":
-                message = f"--{name} is needed: {str(cls.model_fields[name].description).lower()}"
             else:
-                message = f"--{name} cannot be {fault['input']!r}. {fault['msg']}."
+                message = (
+                    f"--{name.replace('_', '-')} cannot be {fault['input']!r}. {fault['msg']}."
+                )
             raise InputError(message) from None

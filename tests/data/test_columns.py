@@ -10,7 +10,11 @@ from prognos.data.cells import category_key, fold_case, number
 def column_of(values, rows=120):
     intake = intake_of(clinic(rows).assign(v=[values[i % len(values)] for i in range(rows)]))
     block = intake.block
-    return block.schema.kind("v"), block.x[intake.positions, -1], intake.warnings
+    return (
+        block.schema.kind("v"),
+        block.x[intake.positions, block.names.index("v")],
+        intake.warnings,
+    )
 
 
 @pytest.mark.parametrize(

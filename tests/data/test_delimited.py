@@ -10,7 +10,7 @@ import pytest
 from cohorts import clinic, intake_of
 
 from prognos import InputError
-from prognos.data.delimited import decode
+from prognos.data.formats.delimited import decode
 from prognos.data.readers import read_table
 
 TABLE = clinic(60).assign(platelets=np.arange(60) % 50 * 1234.5).rename(columns={"age": "âge"})

@@ -13,7 +13,7 @@ SHUFFLED = np.random.default_rng(0).permutation(300)
 
 def test_features_and_ignore_pick_the_predictors():
     intake = intake_of(TABLE, features="a*,sex,ward", ignore=["admitted", "WARD"])
-    assert intake.block.names == ("age", "sex")
+    assert intake.predictors == ("age", "sex")
     assert intake.excluded == dict.fromkeys(["ward", "admitted"], "left out by --ignore")
 
 
@@ -51,7 +51,7 @@ def test_a_quantity_in_another_unit_is_left_out():
 
 def test_keep_overrules_a_guard():
     intake = intake_of(TABLE.assign(status=CASE, n=ROW), keep="status,n")
-    assert intake.block.names[-2:] == ("status", "n")
+    assert intake.predictors[-2:] == ("status", "n")
 
 
 def test_strong_biomarkers_and_look_alike_names_are_kept():
@@ -99,3 +99,47 @@ def test_the_order_of_rows_changes_nothing(runs, task):
     table = clinic(task=task)
     shuffled = prognos.fit(table.iloc[SHUFFLED], target=TARGETS[task], effort="quick")
     np.testing.assert_array_equal(risks(shuffled.model, table), risks(runs[task].model, table))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_and_names_of_columns_change_nothing(runs, task, seed):
+    table = clinic(task=task)
+    moved = table.sample(frac=1, axis=1, random_state=seed).add_prefix("Maß [x], ")
+    run = prognos.fit(moved, target="Maß [x], " + TARGETS[task], effort="quick")
+    np.testing.assert_array_equal(risks(run.model, moved), risks(runs[task].model, table))
+
+
+@pytest.mark.parametrize("factor", [1e-6, 0.0555, 1000])
+def test_a_change_of_unit_changes_nothing_but_rounding(run, factor):
+    table = TABLE.assign(age=TABLE.age * factor, crp=TABLE.crp / factor)
+    other = prognos.fit(table, target="died", effort="quick")
+    np.testing.assert_allclose(risks(other.model, table), risks(run.model, TABLE), atol=0.01)
+
+
+def test_the_outcomes_unit_changes_only_the_unit_of_the_predictions(runs):
+    table = clinic(task="regression")
+    other = prognos.fit(table.assign(pressure=table.pressure / 7.5 + 3), "pressure", effort="quick")
+    expected = risks(runs["regression"].model, table) / 7.5 + 3
+    np.testing.assert_allclose(risks(other.model, table), expected, atol=0.01)
+
+
+def test_gene_names_that_became_dates_are_reported():
+    table = TABLE.rename(columns={"age": "2-Sep", "crp": "Mar-01", "noise": "2024-12-01 00:00:00"})
+    (warning,) = intake_of(table).warnings
+    assert "'2-Sep', 'Mar-01', '2024-12-01 00:00:00' are named like dates" in warning
+
+
+@pytest.mark.parametrize("code", [999, -9, 0])
+def test_an_undeclared_missing_code_is_suspected_and_can_be_declared(code):
+    holed = TABLE.assign(age=TABLE.age.where(ROW % 10 > 0))
+    coded = holed.fillna({"age": code})
+    assert f"add --missing age={code}" in intake_of(coded).warnings[0]
+    declared = prognos.fit(coded, "died", missing=f"age={code}", effort="quick")
+    clean = prognos.fit(holed, "died", effort="quick")
+    np.testing.assert_array_equal(risks(declared.model, coded), risks(clean.model, holed))
+
+
+def test_a_near_perfect_marker_is_kept_and_pointed_out():
+    intake = intake_of(TABLE.assign(troponin=np.random.default_rng(0).normal(8 * CASE)))
+    assert "troponin" in intake.predictors
+    assert "almost perfectly: 'troponin'" in intake.warnings[0]

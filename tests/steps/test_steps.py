@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from prognos.steps import STEPS
 from prognos.steps.bases import Bend, Fourier
 from prognos.steps.categories import Encode
+from prognos.steps.completion import Complete
 from prognos.steps.numbers import Impute, Standardise, Unskew
 from prognos.steps.screening import Screen
 
@@ -89,3 +90,19 @@ def test_a_category_that_names_the_patient_carries_no_outcome_to_their_own_rows(
     assert not through(sample, Encode(most=2)).x[:, -1].any()
     by_row = through(replace(sample, groups=np.arange(600)), Encode(most=2))
     assert abs(np.corrcoef(by_row.x[:, -1], sample.y)[0, 1]) > 0.9
+
+
+@pytest.mark.parametrize("rank", [None, 2])
+def test_completion_comes_near_the_best_possible_guess(rank, rng):
+    loadings = rng.normal(size=(2, 12))
+    full = rng.normal(size=(1000, 2)) @ loadings + 0.5 * rng.normal(size=(1000, 12))
+    gaps = rng.random(full.shape) < 0.25
+    form = Complete(rank).fit(showing(np.where(gaps, np.nan, full)[:600]), rng)
+    guessed, truth = (form(x[600:])[:, :12] for x in (np.where(gaps, np.nan, full), full))
+    # Given the true covariance, the best guess is the conditional mean.
+    covariance, best = loadings.T @ loadings + 0.25 * np.eye(12), full[600:].copy()
+    for row, gap in zip(best, gaps[600:], strict=True):
+        known = np.linalg.solve(covariance[~gap][:, ~gap], row[~gap])
+        row[gap] = covariance[gap][:, ~gap] @ known
+    error, least = (np.mean((each - truth) ** 2) for each in (guessed, form(best)[:, :12]))
+    assert least < error < 1.25 * least

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, Ints
 from prognos.assess.intervals import Estimate, difference, interval
 from prognos.clock import Deadline
 from prognos.search.executor import Executor
@@ -80,6 +81,13 @@ def assess(
     return Assessment(estimates.pop("model"), estimates, gains, departures, len(parts) * AT_ONCE)
 
 
+def times_drawn(groups: Ints, resamples: int, rng: Generator) -> Ints:
+    """How often each row is in each resample of whole groups."""
+    distinct, which = np.unique(groups, return_inverse=True)
+    draws = rng.integers(len(distinct), size=(resamples, len(distinct)))
+    return np.array([np.bincount(draw, minlength=len(distinct))[which] for draw in draws])
+
+
 def _resample(
     candidates: Candidates,
     weights: Floats,
@@ -91,11 +99,7 @@ def _resample(
 ) -> Resamples | None:
     if deadline.passed and index * AT_ONCE >= FEWEST_RESAMPLES:
         return None
-    groups = np.unique(candidates.groups, return_inverse=True)[1]
-    count, rng = groups.max() + 1, generator(seed, "bootstrap", index)
-    times = np.array(
-        [np.bincount(draw, None, count) for draw in rng.integers(count, size=(AT_ONCE, count))]
-    )[:, groups]
+    times = times_drawn(candidates.groups, AT_ONCE, generator(seed, "bootstrap", index))
     sides = np.stack([times, times == 0], axis=1) * weights
     metrics = list(candidates.task.metrics)
 

@@ -1,5 +1,6 @@
 """A table's predictors, held in memory as one matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,9 +38,12 @@ class TableBlock:
     def read(self, rows: Ints) -> Floats:
         return self.x.take(rows, axis=0)
 
-    def describe(self) -> list[Column]:
-        missing = np.where(self.levels > 0, self.x == MISSING, np.isnan(self.x)).mean(axis=0)
-        return [
-            Column(name, self.schema.kind(name).role, share)
-            for name, share in zip(self.names, missing.tolist(), strict=True)
-        ]
+    def with_columns(self, columns: Ints) -> "TableBlock":
+        names = tuple(self.names[column] for column in columns.tolist())
+        kinds = {name: self.schema.kinds[name] for name in names if name in self.schema.kinds}
+        return TableBlock(Schema(names, kinds), self.x.take(columns, axis=1))
+
+    def describe(self, names: Sequence[str]) -> list[Column]:
+        gaps = np.where(self.levels > 0, self.x == MISSING, np.isnan(self.x))
+        missing = dict(zip(self.names, gaps.mean(axis=0).tolist(), strict=True))
+        return [Column(name, self.schema.kind(name).role, missing[name]) for name in names]

@@ -1,5 +1,6 @@
 """The `prognos` command."""
 
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -20,6 +21,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         tell(f"prognos: {error}")
         return 2
+    except MemoryError:
+        tell("prognos: there is not enough memory. Use fewer rows or columns, or --jobs 1.")
+        return 2
+    except BrokenPipeError:  # As when the output is piped into `head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         tell("prognos: interrupted.")
         return 130

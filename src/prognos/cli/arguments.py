@@ -11,6 +11,8 @@ from pydantic.fields import FieldInfo
 from prognos.errors import InputError
 from prognos.study import Study
 
+READING = ("Outcome", "Columns", "Reading")
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -45,6 +47,14 @@ def parser() -> Parser:
         "--out", type=Path, metavar="FILE", help="CSV, TSV or Parquet. Default: standard output."
     )
 
+    _add_study(predict, ["sheet"])
+
+    inspect = command(
+        "inspect", "Show how a table will be read, before fitting.", "TABLE [options]"
+    )
+    inspect.add_argument("table", type=Path, metavar="TABLE")
+    _add_study(inspect, [name for name in Study.model_fields if _extra(name)["section"] in READING])
+
     demo = command("demo", "Run a study on a real cohort, under the current folder.", "[options]")
     _add_study(demo, ["effort", "out", "overwrite", "seed", "jobs"])
     return root
@@ -53,13 +63,16 @@ def parser() -> Parser:
 def _add_study(command: argparse.ArgumentParser, names: list[str]) -> None:
     sections: defaultdict[str, list[tuple[str, dict[str, Any]]]] = defaultdict(list)
     for name in names:
-        field = Study.model_fields[name]
-        extra: Any = field.json_schema_extra
+        field, extra = Study.model_fields[name], _extra(name)
         sections[extra["section"]].append((name, _keywords(field, extra["value"])))
     for title, options in sections.items():
         section = command.add_argument_group(title.lower())
         for name, keywords in options:
             section.add_argument(f"--{name.replace('_', '-')}", **keywords)
+
+
+def _extra(name: str) -> Any:
+    return Study.model_fields[name].json_schema_extra
 
 
 def _keywords(field: FieldInfo, placeholder: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -43,6 +43,8 @@ class Number:
     def recognise(cls, table: Table, column: int) -> "Number | None":
         if column not in table.texts:
             return cls()
+        if column in table.labels:
+            return None
         texts = _glance(table, column)
         units = {split_unit(text)[1] for text in texts} - {""}
         unit = units.pop() if len(units) == 1 and len(texts) > FEW_VALUES else ""
@@ -58,7 +60,12 @@ class Number:
 
     def read(self, table: Table, column: int, notes: list[str]) -> Floats:
         cells = table.cells(column)
-        texts = [fold_case(value).removesuffix(self.unit).strip() for value in cells.values]
+        if all(type(value) in (int, float) for value in cells.values):
+            return cells.spread(cells.values, math.nan).astype(float)
+        # A model that was fitted to bare codes reads a labelled column by its codes.
+        codes = {label: code for code, label in table.labels.get(column, {}).items()}
+        written = (codes.get(value, value) for value in cells.values)
+        texts = [fold_case(value).removesuffix(self.unit).strip() for value in written]
         mark = _mark(table, column, texts)
         values = [number(text, mark) for text in texts]
         if odd := [position for position, value in enumerate(values) if value is None]:
@@ -125,6 +132,8 @@ class Category:
     """
 
     levels: tuple[str, ...]
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The level that each code stood for in training, so that bare codes can be read too."""
 
     role: ClassVar = "category"
 
@@ -143,7 +152,9 @@ class Category:
         )
         gaps = {""} if shared[found[""]] else GAPS
         common = {key for key, position in found.items() if shared[position] >= SHARED_BY}
-        return cls(tuple(sorted(common - gaps)))
+        aliases = {code: category_key(to) for code, to in table.labels.get(column, {}).items()}
+        aliases = {code: to for code, to in aliases.items() if to in common and code not in found}
+        return cls(tuple(sorted(common - gaps)), aliases)
 
     def read(self, table: Table, column: int, notes: list[str]) -> Floats:
         cells = table.cells(column)
@@ -157,6 +168,7 @@ class Category:
         return rows
 
     def _code(self, key: str) -> int:
+        key = self.aliases.get(key, key)
         position = bisect_left(self.levels, key)
         if self.levels[position : position + 1] == (key,):
             return FIRST_LEVEL + position

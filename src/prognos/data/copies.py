@@ -1,4 +1,4 @@
-"""Rows that are copies of one another, and an order of rows that owes nothing to the file's."""
+"""Rows that are copies of one another."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,11 @@ CELLS_AT_ONCE = 1 << 20
 
 def fingerprints(x: Floats) -> Hashes:
     """A number for each row, equal for equal rows."""
-    salts = _mix(np.arange(1, x.shape[1] + 1, dtype=np.uint64))
+    salts = mix(np.arange(1, x.shape[1] + 1, dtype=np.uint64))
     parts = np.array_split(x, 1 + x.size // CELLS_AT_ONCE)
     # Adding zero makes -0.0 into 0.0.
     bits = (np.where(np.isnan(part), np.inf, part + 0).view(np.uint32) for part in parts)
-    return np.concatenate([_mix(part ^ salts).sum(axis=1) for part in bits])
+    return np.concatenate([mix(part ^ salts).sum(axis=1) for part in bits])
 
 
 def originals(x: Floats, y: Array) -> Ints:
@@ -24,8 +24,10 @@ def originals(x: Floats, y: Array) -> Ints:
     In a table of a few discrete columns rows are equal by chance. Those are not copies: chance
     predicts about as many, and their outcomes differ.
     """
+    if not x.size or len(x) < 2:
+        return np.arange(len(x))
     prints = fingerprints(x)
-    whole = _mix(prints ^ y.astype(np.float64).view(np.uint64))
+    whole = mix(prints ^ y.astype(np.float64).view(np.uint64))
     _, first, which, times = np.unique(
         whole, return_index=True, return_inverse=True, return_counts=True
     )
@@ -33,15 +35,6 @@ def originals(x: Floats, y: Array) -> Ints:
     if repeats > 10 * disagreements and _pairs(times) > 20 * _chance_pairs(x):
         return first[which]
     return np.arange(len(x))
-
-
-def canonical_order(x: Floats, y: Array) -> Ints:
-    """A shuffle that depends on what rows hold, and not on their order or on any unit."""
-    columns = np.column_stack([x[:, :: 1 + x.shape[1] // 200], y.astype(np.float32)])
-    ranks = np.empty(columns.shape, np.float32)
-    for j, column in enumerate(columns.T):
-        ranks[:, j] = np.unique(column, return_inverse=True)[1]
-    return np.lexsort((fingerprints(x), fingerprints(ranks)))
 
 
 def _pairs(times: Ints) -> float:
@@ -58,7 +51,7 @@ def _chance_pairs(x: Floats) -> float:
     return pairs
 
 
-def _mix(bits: Hashes) -> Hashes:
+def mix(bits: Hashes) -> Hashes:
     """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

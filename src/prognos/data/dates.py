@@ -19,6 +19,11 @@ _DAYS = (
     r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-. /]*(?P<month>[a-z]{3,9})[-.,/ ]*(?P<year>\d{4}|\d\d)",
     r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
 )
+_MANGLED = re.compile(
+    r"(\d\d?[-. ]{0,2}(mar|sep|dec|oct|nov|feb|apr)|(mar|sep|dec|oct|nov|feb|apr)-\d\d?"
+    r"|\d{4}-(03|09|12|10|11|02|04)-[01]\d( 00:00:00)?)( \(\d\))?",
+    re.I,
+)
 _SPELLINGS = [re.compile(rf"{day}(?:(?:,? |t|:){_TIME})?") for day in _DAYS]
 
 
@@ -77,3 +82,12 @@ def _hours(fields: dict[str, str]) -> float:
     zone = fields["zone"] or "+0"
     ahead = int(zone) + int(zone[0] + (fields["zone_minute"] or "0")) / 60
     return hour - ahead + int(fields["minute"] or 0) / 60 + float(fields["second"] or 0) / 3600
+
+
+def spell(days: float) -> str:
+    return date.fromordinal(EPOCH + int(days // 1)).isoformat()
+
+
+def looks_like_gene(name: str) -> bool:
+    """Whether a column's name is what a spreadsheet makes of SEPT2, MARCH1 and their like."""
+    return bool(_MANGLED.fullmatch(name))

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prognos.arrays import Array
-from prognos.data.table import Cells, Table, distinct_names, name_key
+from prognos.arrays import Array, Floats
+from prognos.data import limits
+from prognos.data.table import Cells, Table, distinct_names, named_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,9 +26,11 @@ def is_frame(data: object, library: str) -> bool:
 def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
     import pandas as pd
 
+    limits.check_shape(source, *frame.shape)
     names = distinct_names(frame.columns.tolist())
-    plain = np.array([kind.kind in "iuf" for kind in frame.dtypes.tolist()], bool)
-    plain[_named(names, verbatim)] = False
+    kinds = frame.dtypes.tolist()
+    plain = np.array([kind.kind in "iuf" for kind in kinds], bool)
+    plain[named_columns(names, verbatim)] = False
     numbers = np.full(frame.shape, np.nan, order="F")
     texts = {}
     numeric, other = np.flatnonzero(plain), np.flatnonzero(~plain)
@@ -41,15 +45,19 @@ def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = 
             except TypeError:  # Lists and the like cannot be hashed.
                 codes, distinct = pd.factorize(np.array([str(value) for value in values], object))
             texts[column] = Cells(codes, distinct.tolist())
-    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1))
+    declared: dict[int, dict[str, str]] = {
+        j: {} for j in texts if isinstance(kinds[j], pd.CategoricalDtype)
+    }
+    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1), labels=declared)
 
 
 def from_polars(frame: "pl.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
     import polars as pl
 
+    limits.check_shape(source, *frame.shape)
     names, columns = distinct_names(frame.columns), frame.get_columns()
     plain = np.array([column.dtype.is_numeric() for column in columns], bool)
-    plain[_named(names, verbatim)] = False
+    plain[named_columns(names, verbatim)] = False
     numbers = np.full(frame.shape, np.nan, order="F")
     for column in np.flatnonzero(plain).tolist():
         series = columns[column]
@@ -57,7 +65,29 @@ def from_polars(frame: "pl.DataFrame", verbatim: Collection[str], source: str = 
             series.cast(pl.Float64) if series.dtype.is_decimal() else series
         ).to_numpy()
     texts = {column: series_cells(columns[column]) for column in np.flatnonzero(~plain).tolist()}
-    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1))
+    declared: dict[int, dict[str, str]] = {
+        j: {} for j in texts if isinstance(columns[j].dtype, pl.Categorical | pl.Enum)
+    }
+    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1), labels=declared)
+
+
+def from_matrix(
+    source: str,
+    names: list[str],
+    matrix: Floats,
+    annotations: "pd.DataFrame",
+    verbatim: Collection[str],
+) -> Table:
+    """A matrix of measurements, followed by what is known of its samples."""
+    about, width = from_pandas(annotations, verbatim, source), len(names)
+    return replace(
+        about,
+        names=distinct_names([*names, *about.names]),
+        numbers=np.hstack([matrix, about.numbers]),
+        texts={width + j: cells for j, cells in about.texts.items()},
+        labels={width + j: labels for j, labels in about.labels.items()},
+        annotations=frozenset(range(width, width + len(about.names))),
+    )
 
 
 def series_cells(series: "pl.Series") -> Cells:
@@ -96,8 +126,3 @@ def to_polars(columns: dict[str, Array]) -> "pl.DataFrame":
 def _natural(values: Array) -> Any:
     """Objects as a list, from which either library infers a proper type."""
     return values.tolist() if values.dtype == object else values
-
-
-def _named(names: list[str], wanted: Collection[str]) -> list[int]:
-    keys = {name_key(name) for name in wanted}
-    return [j for j, name in enumerate(names) if name_key(name) in keys] if keys else []

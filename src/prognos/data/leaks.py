@@ -63,3 +63,28 @@ def _same_order(x: Floats, y: Floats) -> Mask:
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     moves = rises + falls
     return np.asarray((moves >= min(15, max(len(steps), 8))) & (np.minimum(rises, falls) == 0))
+
+
+def near_perfect(x: Floats, y: Array, classes: int) -> list[int]:
+    """Columns that alone all but settle the outcome. A real marker can, so they are not dropped."""
+    found = []
+    for column, values in enumerate(x.T):
+        known = ~np.isnan(values)
+        outcome = y[known]
+        if known.sum() < max(30, len(values) / 2) or not np.ptp(values[known]) * np.ptp(outcome):
+            continue
+        if classes == 2:
+            # Somers' D, which is twice the AUC less one.
+            cases = np.sort(values[known][outcome == 1])
+            controls = values[known][outcome == 0]
+            below = (
+                np.searchsorted(cases, controls) + np.searchsorted(cases, controls, "right")
+            ) / 2
+            strength = abs(2 * below.mean() / len(cases) - 1) * (
+                min(len(cases), len(controls)) >= 10
+            )
+        else:
+            strength = abs(np.corrcoef(values[known], outcome)[0, 1])
+        if strength > 0.98:
+            found.append(column)
+    return found

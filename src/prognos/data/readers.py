@@ -1,57 +1,62 @@
 """The one door for tables: a path or a frame in, a `Table` out."""
 
-import bz2
-import gzip
-import io
-import lzma
 import os
-import zlib
-from collections.abc import Callable, Collection
+from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from prognos.data import limits
+from prognos.data.formats.files import OPENERS, reading
 from prognos.data.frames import from_pandas, from_polars, is_frame
+from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+FORMATS = {
+    (".parquet", ".pq"): ("parquet", "a Parquet file"),
+    (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"): ("excel", "a workbook"),
+    (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"): ("statistical", "what its name says"),
+    (".rds",): ("rds", "an R data frame"),
+    (".arff",): ("arff", "an ARFF file"),
+    (".h5ad",): ("h5ad", "an AnnData file"),
+}
+"""The module in `formats` that reads each kind of file. Any other is read as delimited text."""
 
 
-def read_table(data: Any, verbatim: Collection[str] = ()) -> Table:
-    """Columns named in `verbatim`, such as ids and labels, keep their spelling even if numbers."""
+def read_table(data: Any, request: Request | None = None) -> Table:
+    request = request or Request()
+    table = _read(data, request)
+    for column, cells in table.texts.items():
+        lengths = [len(value) if isinstance(value, str) else 0 for value in cells.values]
+        if max(lengths, default=0) > limits.CELL_LENGTH:
+            raise InputError(
+                f"{table.place_of(column, cells, lengths.index(max(lengths)))}: the cell is longer "
+                f"than the limit of {limits.CELL_LENGTH:,} characters. Remove the column."
+            )
+    if isinstance(data, str | os.PathLike) or request.dictionary:
+        from prognos.data.formats.redcap import with_dictionary
+
+        return with_dictionary(table, data, request.dictionary)
+    return table
+
+
+def _read(data: Any, request: Request) -> Table:
     if isinstance(data, Table):
         return data
     if is_frame(data, "pandas"):
-        return from_pandas(data, verbatim)
+        return from_pandas(data, request.verbatim)
     if is_frame(data, "polars"):
-        return from_polars(data, verbatim)
+        return from_polars(data, request.verbatim)
     if not isinstance(data, str | os.PathLike):
         kind = type(data).__name__
         raise InputError(f"A table is a path, or a pandas or Polars DataFrame; not a {kind}.")
     path = Path(data).expanduser()
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if {".parquet", ".pq"} & set(suffixes[-2:]):
-        return _read_parquet(str(path), _content(path), verbatim)
-    from prognos.data.delimited import read_delimited
-
-    return read_delimited(str(path), _content(path), verbatim)
-
-
-def _content(path: Path) -> bytes:
-    try:
-        file: IO[bytes]
-        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            return file.read()
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path} cannot be read: {cause}.") from None
-
-
-def _read_parquet(source: str, content: bytes, verbatim: Collection[str]) -> Table:
-    import polars as pl
-
-    try:
-        frame = pl.read_parquet(io.BytesIO(content))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"{source} is not a sound Parquet file: {error}") from None
-    return from_polars(frame, verbatim, source)
+    suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    known = (reader for suffixes, reader in FORMATS.items() if suffix in suffixes)
+    module, kind = next(known, ("delimited", "a text file"))
+    if request.sheet is not None and module != "excel":
+        raise InputError(f"{path} is not a workbook, so --sheet does not apply.")
+    with reading(path, kind):
+        limits.check_size(str(path), path.stat().st_size)
+        table: Table = import_module(f"prognos.data.formats.{module}").read(path, request)
+    return table

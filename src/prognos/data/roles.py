@@ -24,6 +24,7 @@ PERSONAL = re.compile(
     r"|date of birth)( (\d|no|number|line \d|address))?|name"
 )
 CONTACT = re.compile(r"[^@ ]+@[^@ ]+\.\w+|\d{3}-\d\d-\d{4}|\(\d{3}\) ?\d{3}-\d{4}")
+PAIR = re.compile(r"\d+ ?/ ?\d+")
 
 IDENTIFIER = "an identifier"
 PERSONAL_DETAIL = "an identifier: a name, an address or the like"
@@ -31,6 +32,8 @@ CONSTANT = "constant"
 EMPTY = "empty"
 FREE_TEXT = "free text"
 UNSHARED = "an identifier, or categories that too few patients share"
+RARE = "no value is shared by five patients"
+PAIRED = "two numbers in each cell, as in 120/80: split it into two columns"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ def patient_columns(table: Table, columns: list[int]) -> list[int]:
     """The columns that are named, and vary, like a patient's id."""
     whole = _whole(table)
     named = [c for c in columns if whole[c] and PATIENT_ID.fullmatch(words(table.names[c]))]
-    return [c for c in named if len(table.cells(c).values) >= 8]
+    declared = [table.subject] if table.subject in columns else []
+    return [c for c in declared if c is not None] + [
+        c for c in named if len(table.cells(c).values) >= 8
+    ]
 
 
 def infer(table: Table, columns: list[int], patients: Ints, kept: set[int]) -> Roles:
@@ -58,13 +64,15 @@ def infer(table: Table, columns: list[int], patients: Ints, kept: set[int]) -> R
     roles = Roles({}, {})
     whole = _whole(table)
     for column in columns:
-        if whole[column] and column not in kept and (reason := _identifies(table, column)):
+        reason = table.withheld.get(column) or (whole[column] and _identifies(table, column))
+        if reason and column not in kept:
             roles.excluded[column] = reason
         elif column in table.texts:
             measure = Number.recognise(table, column) or Date.recognise(table, column)
             kind = measure or Category.learn(table, column, patients)
-            if kind == Category(()) and len(table.texts[column].values) > 1:
-                roles.excluded[column] = FREE_TEXT if _is_prose(table, column) else UNSHARED
+            reason = isinstance(kind, Category) and _unusable(table, column, kind)
+            if reason and column not in kept:
+                roles.excluded[column] = reason
             elif kind != Number():
                 roles.kinds[column] = kind
     return roles
@@ -115,5 +123,15 @@ def _numbers_rows(table: Table, column: int) -> bool:
     return bool(crowded and np.diff(np.sort(values)).all())
 
 
-def _is_prose(table: Table, column: int) -> bool:
-    return bool(np.mean([len(str(v).split()) for v in table.texts[column].values[:GLANCE]]) >= 4)
+def _unusable(table: Table, column: int, kind: Category) -> str | None:
+    """Why text is no category. A name that a few patients share does not make it one."""
+    cells = table.texts[column]
+    varied = len(cells.values) > max(50, np.count_nonzero(cells.codes >= 0) / 2)
+    if (kind.levels or len(cells.values) == 1) and not varied:
+        return None
+    texts = [fold_case(value) for value in cells.values[:GLANCE]]
+    if np.mean([bool(PAIR.fullmatch(text)) for text in texts]) > 0.8:
+        return PAIRED
+    if np.mean([len(text.split()) for text in texts]) >= 4:
+        return FREE_TEXT
+    return UNSHARED if len(texts) > 5 else RARE

@@ -53,6 +53,17 @@ class Table:
     notes: list[str] = field(default_factory=list)
     """What was passed over in reading."""
 
+    # What some formats declare.
+    labels: dict[int, dict[str, str]] = field(default_factory=dict)
+    """The columns declared to be categories, each with the label of any codes."""
+    withheld: dict[int, str] = field(default_factory=dict)
+    """Columns that are not for predicting, and why."""
+    annotations: frozenset[int] = frozenset()
+    """Columns that describe a matrix's samples, and are predictors only if asked for."""
+    subject: int | None = None
+    """The column that names the patient."""
+    about: str = ""
+
     def __len__(self) -> int:
         return len(self.numbers)
 
@@ -140,6 +151,11 @@ class Table:
 
 def name_key(name: str) -> str:
     return fold_case(name.replace("_", " "))
+
+
+def named_columns(names: list[str], wanted: Iterable[str]) -> list[int]:
+    keys = {name_key(name) for name in wanted}
+    return [j for j, name in enumerate(names) if name_key(name) in keys] if keys else []
 
 
 def distinct_names(typed: Iterable[object]) -> list[str]:

@@ -27,12 +27,13 @@ class Boosting(Learner):
     rounds: int = 200
     rate: float = 0.08
     leaf_rows: int = 10
-    l2: float = 5.0
+    l2: float = 0.0
     column_share: float = 0.4
     row_share: float = 1.0
     random_cuts: bool = False
-    bins: int = 63
-    max_step: float = 0.0
+    bins: int = 255
+    max_step: float = 2.0
+    """Bounds a leaf's Newton step, which is vast where its rows are all but certain."""
 
     refits: ClassVar = False
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from prognos.learners.base import Learner, LinearPath, Path
+from prognos.learners.base import FormPath, Learner, Path
+from prognos.model.forms import Chain, Linear, Select
 from prognos.sample import Sample
 
 
@@ -12,5 +13,6 @@ class Constant(Learner):
         return ["the same for everyone"]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
-        weights = np.zeros((1, sample.task.width, sample.x.shape[1]), np.float32)
-        return LinearPath(weights, sample.null[None])
+        nothing = Select(np.zeros(0, int), sample.x.shape[1])
+        null = Linear(np.zeros((0, sample.task.width), np.float32), sample.null)
+        return FormPath([Chain((nothing, null))])

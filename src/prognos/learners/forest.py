@@ -25,7 +25,7 @@ class Forest(Learner):
 
     trees: int = 40
     leaf_rows: int = 3
-    leaves: int = 200
+    leaves: int = 300
     column_share: float = 0.4
 
     refits: ClassVar = False

@@ -20,19 +20,18 @@ class Network(Learner):
 
     units: int = 64
     depth: int = 2
-    steps: int = 400
+    updates: int = 400
     batch: int = 128
-    rate: float = 0.01
-    decay: float = 0.3
-    noise: float = 0.0
+    rate: float = 0.004
+    decay: float = 1.0
 
     refits: ClassVar = False
 
     def checkpoints(self) -> list[int]:
-        return [round(share * self.steps) for share in CHECKPOINTS]
+        return [round(share * self.updates) for share in CHECKPOINTS]
 
     def points(self) -> list[str]:
-        return [f"{steps} steps" for steps in self.checkpoints()]
+        return [f"{updates} updates" for updates in self.checkpoints()]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
         sizes = [sample.x.shape[1], *[self.units] * self.depth, sample.task.width]
@@ -42,7 +41,7 @@ class Network(Learner):
         for weights, _ in layers[:-1]:
             weights[:] = rng.standard_normal(weights.shape) * (0.5 / np.sqrt(len(weights)))
         null, checkpoints, forms = sample.null, self.checkpoints(), []
-        batches = rng.integers(len(sample.y), size=(self.steps, self.batch))
+        batches = rng.integers(len(sample.y), size=(self.updates, self.batch))
         for step, rows in enumerate(batches, start=1):
             sample.deadline.check()
             backpropagate(layers, layer_slopes, sample, rows, null)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats
-from prognos.learners.base import Learner, LinearPath, Path, stacked_product
+from prognos.learners.base import Learner, LinearPath, stacked_product
 from prognos.sample import Sample
 
 LARGEST_DECOMPOSITION = 1200
@@ -33,7 +33,7 @@ class Ridge(Learner):
     def points(self) -> list[str]:
         return [f"prior variance {variance:.3g}" for variance in self.variances()]
 
-    def fit(self, sample: Sample, rng: Generator) -> Path:
+    def fit(self, sample: Sample, rng: Generator) -> LinearPath:
         centre = sample.x.mean(axis=0)
         z, unrotate = _decorrelate(sample.x - centre)
         spectrum = np.einsum("ij,ij->j", z, z)

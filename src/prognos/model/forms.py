@@ -10,7 +10,7 @@ from typing import dataclass_transform
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, Mask
 
 FORMS: dict[str, type["Form"]] = {}
 
@@ -27,10 +27,7 @@ class Form(ABC):
 
     @abstractmethod
     def reliance(self, outputs: Floats) -> Floats:
-        """Roughly how much each input matters, given how much each output does.
-
-        It is exactly zero for an input that is never read.
-        """
+        """Roughly how much each input matters, given how much each output does."""
 
 
 class Select(Form):
@@ -107,6 +104,28 @@ class Affine(Form):
 
     def reliance(self, outputs: Floats) -> Floats:
         return outputs * (self.gain != 0)
+
+
+class Scale(Form):
+    gain: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return x * self.gain
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs * self.gain
+
+
+class RowScores(Form):
+    """Each cell as deviations from its own row's mean."""
+
+    def __call__(self, x: Floats) -> Floats:
+        z = x - x.mean(axis=1, keepdims=True)
+        z /= np.sqrt(np.einsum("ij,ij->i", z, z) / x.shape[1] + 1e-6)[:, None]
+        return z
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs
 
 
 class Ramps(Form):
@@ -191,6 +210,38 @@ class Sum(Form):
     def reliance(self, outputs: Floats) -> Floats:
         total: Floats = np.abs(self.weights) @ [form.reliance(outputs) for form in self.forms]
         return total
+
+
+class Refill(Form):
+    """What `prepare` gives, with the gaps in `columns` guessed from the row, `rounds` times over.
+
+    `prepare` keeps the columns in place, and may add more after them, which `guess` does not read.
+    """
+
+    prepare: Form
+    columns: Ints
+    guess: Form
+    rounds: int
+
+    def __call__(self, x: Floats) -> Floats:
+        z = self.prepare(x)
+        self.settle(z[:, : x.shape[1]], np.isnan(x.take(self.columns, axis=1)))
+        return z
+
+    def settle(self, z: Floats, gaps: Mask) -> None:
+        """Improve the guesses in place."""
+        rows = np.flatnonzero(gaps.any(axis=1))
+        row, column = np.nonzero(gaps[rows])
+        part, place = z[rows], self.columns[column]
+        for _ in range(self.rounds if len(rows) else 0):
+            part[row, place] = self.guess(part)[row, column]
+        z[rows] = part
+
+    def reliance(self, outputs: Floats) -> Floats:
+        through = self.guess.reliance(outputs[self.columns])
+        return self.prepare.reliance(
+            outputs + 0.1 * np.pad(through, (0, len(outputs) - len(through)))
+        )
 
 
 def _with_derived(outputs: Floats, sources: Ints) -> Floats:

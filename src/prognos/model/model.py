@@ -9,8 +9,10 @@ import numpy as np
 
 from prognos.arrays import Array, Floats
 from prognos.blocks.table import TABLE
+from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
 from prognos.data.readers import read_table
+from prognos.data.request import Request
 from prognos.data.schema import Schema
 from prognos.data.table import Table
 from prognos.errors import InputWarning
@@ -44,21 +46,23 @@ class Model:
     id: str | None
     schema: Schema
     scorer: Scorer
+    missing: tuple[str, ...] = ()
+    """The rules of `--missing`."""
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
         return f"<Prognos {self.task.name} model of {self.target!r} from {columns:,} columns>"
 
-    def predict(self, data: Any) -> Any:
+    def predict(self, data: Any, sheet: str | None = None) -> Any:
         """A row of predictions for each row of a path, or of a pandas or Polars frame.
 
         They come as the kind of frame that came in, and as pandas for a path.
         """
-        return frame_like(data, self.columns(data))
+        return frame_like(data, self.columns(data, sheet))
 
-    def columns(self, data: Any) -> dict[str, Array]:
+    def columns(self, data: Any, sheet: str | None = None) -> dict[str, Array]:
         """The same as plain arrays, led by the id if the table has one."""
-        table = read_table(data, [self.id] if self.id else [])
+        table = read_table(data, Request((self.id,) if self.id else (), self.schema.names, sheet))
         columns = self.task.columns(self.predictions(table))
         if self.id and (column := table.find(self.id)) is not None:
             name = f"{self.id} (id)" if self.id in columns else self.id
@@ -68,6 +72,8 @@ class Model:
     def predictions(self, table: Table) -> Floats:
         """Probabilities or values, shaped `(columns, rows)`."""
         notes = list(table.notes)
+        if self.missing:
+            table = without_codes(table, self.missing, required=False)
         x = self.schema.encode(table, notes)
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=4)

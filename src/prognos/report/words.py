@@ -75,6 +75,10 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
     if summary["excluded"]:
         data += f" ({counted(len(summary['excluded']), 'column')} left out)"
     search = f"{counted(summary['n_trials'], 'candidate')} in {summary['seconds']:.1f} s"
+    if site := summary["validation"]["site"]:
+        search += f", leaving out each {site!r}"
+    if order := summary["validation"]["order_by"]:
+        search += f", forward in {order!r}"
     table = [["", "model (95% interval)", *reversed(summary["baselines"])]]
     for key in list(dict.fromkeys([next(iter(task.metrics)), summary["metric"], *task.metrics]))[
         :3

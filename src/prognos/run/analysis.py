@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from prognos.clock import Deadline
-from prognos.data.readers import read_table
 from prognos.engine import Progress, Result, learn
 from prognos.explain.importance import importance
 from prognos.model.model import Model
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
-from prognos.run.intake import ROLES, Intake, take_in
+from prognos.run.intake import Intake, read_for, take_in
 from prognos.run.recipe import Source, study_toml
 from prognos.run.summary import summarise
 from prognos.search.executor import threads
@@ -44,8 +43,9 @@ class Run:
     @cached_property
     def model(self) -> Model:
         intake = self.intake
+        task, schema, roles = intake.cohort.task, intake.block.schema, intake.roles
         return Model(
-            intake.cohort.task, intake.target, intake.id, intake.block.schema, self.result.scorer
+            task, roles["target"], roles.get("id"), schema, self.result.scorer, self.study.missing
         )
 
     @cached_property
@@ -70,9 +70,8 @@ class Run:
 def fit(table: Any, target: str | None = None, **options: Any) -> Run:
     """Find the best model of the column `target`, and estimate how it will do on new patients.
 
-    `table` is a path, or a pandas or Polars frame. The options are those of `prognos fit`:
-    `positive`, `task`, `id`, `group`, `weight`, `features`, `ignore`, `keep`, `effort`, `budget`,
-    `metric`, `seed`, `jobs`, `out`, `overwrite` and `report`. Nothing is written without `out`.
+    `table` is a path, or a pandas or Polars frame. The options are those of `prognos fit`,
+    such as `id`, `group`, `ignore`, `effort` and `seed`. Nothing is written without `out`.
     """
     return analyse(table, Study.checked(target=target, **options), time.monotonic())
 
@@ -85,8 +84,7 @@ def analyse(
     if study.out:
         folder.check(study.out, study.overwrite)
     progress("reading the table", 0)
-    spelled = [name for role in ROLES if role != "weight" and (name := getattr(study, role))]
-    intake = take_in(read_table(data, spelled), study)
+    intake = take_in(read_for(data, study), study)
     source, cohort = Source.of(data), intake.cohort
     rows = np.arange(len(cohort))
     chosen = plan(cohort, rows, study.effort, study.metric, study.seed)

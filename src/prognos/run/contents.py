@@ -29,7 +29,7 @@ def report(summary: dict[str, Any], result: Result, intake: Intake) -> bytes:
     predicted = candidates.predictions(result.assessment.departures, pooled=True)
     weights = intake.cohort.weights[result.ledger.rows]
     charts = candidates.task.charts(predicted, candidates.y, weights)
-    return page(summary, candidates.task, charts, block.describe()).encode()
+    return page(summary, candidates.task, charts, block.describe(intake.predictors)).encode()
 
 
 def private(intake: Intake, result: Result) -> dict[str, bytes]:

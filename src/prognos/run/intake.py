@@ -1,105 +1,176 @@
 """From a table and a study to a cohort, with an account of all that was done on the way."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.table import TABLE, TableBlock
 from prognos.cohort import Cohort
-from prognos.data import roles
-from prognos.data.cells import GAPS, category_key
-from prognos.data.columns import Number
-from prognos.data.copies import canonical_order, originals
-from prognos.data.leaks import leaks
-from prognos.data.schema import Schema
+from prognos.data.codes import without_codes
+from prognos.data.columns import Date, Number
+from prognos.data.copies import originals
+from prognos.data.groups import by_first_appearance, linked, sameness
+from prognos.data.order import canonical_order
+from prognos.data.readers import read_table
+from prognos.data.request import Request
+from prognos.data.roles import patient_columns
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
+from prognos.run.predictors import Predictors, choose_predictors
 from prognos.study import Study
 from prognos.tasks import Task
 from prognos.tasks.outcome import Outcome
 
 FEWEST_PATIENTS = 6
-ROLES = ("target", "id", "group", "weight")
+SPELLED = ("target", "id", "group", "site")
+ROLES = (*SPELLED, "weight", "order_by")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A table's usable rows and columns, in the file's own order."""
+
+    table: Table
+    named: dict[str, int]
+    """The column that has each role."""
+    outcome: tuple[Task, Array] | None
+    weights: Floats
+    groups: Ints
+    predictors: Predictors
+    originals: Ints
+    warnings: list[str]
+    notes: list[str]
+    """What was done to the data that calls for no action."""
 
 
 @dataclass(frozen=True)
 class Intake:
     cohort: Cohort
     block: TableBlock
-    target: str
-    id: str | None
+    roles: dict[str, str]
+    """The name of the column that has each role."""
+    predictors: tuple[str, ...]
+    """In the file's order."""
     labels: dict[str, Array]
     """The row number, and any id, of each of the table's rows that was used."""
     positions: Ints
     """Which row of the cohort each of those became."""
+    sites: list[str]
     excluded: dict[str, str]
     warnings: list[str]
     notes: list[str]
-    """What was done to the data that calls for no action."""
+
+
+def read_for(data: Any, study: Study) -> Table:
+    spelled = tuple(name for role in SPELLED if (name := getattr(study, role)) is not None)
+    table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary))
+    return without_codes(table, study.missing) if study.missing else table
+
+
+def survey(table: Table, study: Study) -> Survey:
+    """All that can be said of a table before fitting. The study need not name an outcome."""
+    named = _named_columns(table, study)
+    warnings, notes = list(table.notes), [table.about] if table.about else []
+    weights, outcome = _weights(table, named.get("weight")), None
+    if "target" in named:
+        column = Outcome.read(table, named["target"], study)
+        used = _usable_rows(column, weights, warnings)
+        table, weights, outcome = table.take(used), weights[used], column.settle(used, study)
+    groups = _groups(table, named, study, notes)
+    task, y = outcome or (None, None)
+    found = choose_predictors(
+        table, study, set(named.values()), groups, y, task.classes if task else 0
+    )
+    original = originals(found.block.x, np.zeros(len(table)) if y is None else y)
+    warnings += found.warnings
+    if copies := np.count_nonzero(original != np.arange(len(table))):
+        warnings.append(
+            f"{counted(int(copies), 'row')} repeated another exactly. Each is merged with its "
+            "original, which counts that much more, so that no copy is scored as a new patient."
+        )
+        groups = linked(groups, original)
+    return Survey(table, named, outcome, weights, groups, found, original, warnings, notes)
 
 
 def take_in(table: Table, study: Study) -> Intake:
-    named = _named_columns(table, study)
-    warnings, notes = list(table.notes), list[str]()
-    outcome = Outcome.read(table, named["target"], study)
-    weights = _weights(table, named.get("weight"))
-    used = _usable_rows(table, outcome, weights, warnings)
-    task, y = outcome.settle(used, study)
-    if study.metric not in (None, *task.metrics):
-        advice = did_you_mean(str(study.metric), task.metrics)
-        raise InputError(f"--metric cannot be {study.metric!r} for a {task.name} outcome. {advice}")
-    table, weights = table.take(used), weights[used]
-
-    groups = _groups(table, named, study, notes)
-    block, excluded = _predictors(table, named, study, task, y, groups, warnings)
-    original = originals(block.x, y)
-    distinct = np.flatnonzero(original == np.arange(len(y)))
-    if len(distinct) < len(y):
-        warnings.append(
-            f"{counted(len(y) - len(distinct), 'row')} repeated another exactly. Each was merged "
-            "with its original, which counts that much more, so that no copy is scored as new."
+    if study.target is None:
+        raise InputError(
+            f"--target is needed: the column to predict. Choose from {listing(table.names)}."
         )
-        groups = _linked(groups, original)
-    rows = distinct[canonical_order(block.x[distinct], y[distinct])]
+    found = survey(table, study)
+    task, y = _fittable(found, study)
+    table, named, block = found.table, found.named, found.predictors.block
+    distinct = np.flatnonzero(found.originals == np.arange(len(y)))
+    row_order, column_order = canonical_order(block.read(distinct), y[distinct])
+    rows = distinct[row_order]
     positions = np.empty(len(y), int)
     positions[rows] = np.arange(len(rows))
-    positions = positions[original]
-    weights = np.bincount(positions, weights).astype(float)
-    groups = _by_first_appearance(groups[rows])
-    if groups.max() + 1 < FEWEST_PATIENTS:
-        raise InputError(
-            f"{table.source} has {counted(groups.max() + 1, 'independent patient')} or groups. A "
-            f"model cannot be fitted and tested on fewer than {FEWEST_PATIENTS}."
-        )
-    task, block = task.fitted_to(y[rows]), TableBlock(block.schema, block.read(rows))
+    positions = positions[found.originals]
+    weights = np.bincount(positions, found.weights)
+    ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
+    sites, site_names = _sites(table, named["site"]) if "site" in named else (None, [])
+    cohort = Cohort(
+        task.fitted_to(y[rows]),
+        y[rows],
+        weights / weights.mean(),
+        by_first_appearance(found.groups[rows]),
+        {TABLE: ordered},
+        _times(table, named["order_by"])[rows] if "order_by" in named else None,
+        None if sites is None else sites[rows],
+    )
+    roles = {role: table.names[column] for role, column in named.items()}
     labels: dict[str, Array] = {"row": table.row_numbers}
     if "id" in named:
-        labels[table.names[named["id"]]] = table.cells(named["id"]).as_written()
+        labels[roles["id"]] = table.cells(named["id"]).as_written()
+    warnings = found.warnings + task.cautions(y)
+    excluded = found.predictors.excluded
     return Intake(
-        Cohort(task, y[rows], weights / weights.mean(), groups, {TABLE: block}),
-        block,
-        table.names[named["target"]],
-        table.names[named["id"]] if "id" in named else None,
+        cohort,
+        ordered,
+        roles,
+        block.names,
         labels,
         positions,
+        site_names,
         excluded,
-        warnings + task.cautions(y),
-        notes,
+        warnings,
+        found.notes,
     )
 
 
+def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
+    """The task and the outcome, unless there is too little to fit or the options do not suit."""
+    assert found.outcome
+    task, source = found.outcome[0], found.table.source
+    if study.metric not in (None, *task.metrics):
+        advice = did_you_mean(str(study.metric), task.metrics)
+        raise InputError(f"--metric cannot be {study.metric!r} for a {task.name} outcome. {advice}")
+    if study.site and study.order_by:
+        raise InputError("--site and --order-by ask for different validations. Give one of them.")
+    if not found.predictors.block.names:
+        causes = listing(f"{name}: {why}" for name, why in found.predictors.excluded.items())
+        left_out = f" Left out: {causes}. --keep overrules a guard." if causes else ""
+        raise InputError(f"{source} has no column to predict from.{left_out}")
+    if (patients := int(found.groups.max()) + 1) < FEWEST_PATIENTS:
+        raise InputError(
+            f"{source} has {counted(patients, 'independent patient')} or groups. A model cannot "
+            f"be fitted and tested on fewer than {FEWEST_PATIENTS}. {' '.join(found.notes)}"
+        )
+    return found.outcome
+
+
 def _named_columns(table: Table, study: Study) -> dict[str, int]:
-    named = {
-        role: table.require(name, role)
-        for role in ROLES
-        if (name := getattr(study, role)) is not None
-    }
-    for role, column in named.items():
-        if role != "target" and column == named["target"]:
-            raise InputError(f"{table.place(column)} cannot be both --target and --{role}.")
+    named = {}
+    for role in ROLES:
+        if (name := getattr(study, role)) is not None:
+            option = role.replace("_", "-")
+            named[role] = table.require(name, option)
+            if role != "target" and named[role] == named.get("target"):
+                raise InputError(
+                    f"{table.place(named[role])} cannot be both --target and --{option}."
+                )
     return named
 
 
@@ -107,15 +178,36 @@ def _weights(table: Table, column: int | None) -> Floats:
     if column is None:
         return np.ones(len(table))
     weights = Number().read(table, column, [])
-    if not (weights >= 0).all():
-        raise InputError(
-            f"{table.place(column, int(np.argmin(weights >= 0)))}: a weight is missing or "
-            "negative. Give every row a weight; 0 leaves it out."
-        )
+    _require(table, column, weights >= 0, "a weight is missing or negative. 0 leaves a row out")
     return weights
 
 
-def _usable_rows(table: Table, outcome: Outcome, weights: Floats, warnings: list[str]) -> Ints:
+def _times(table: Table, column: int) -> Floats:
+    kind = Number.recognise(table, column) or Date.recognise(table, column)
+    if kind is None:
+        raise InputError(f"{table.place(column)} holds neither dates nor numbers (--order-by).")
+    times = kind.read(table, column, [])
+    _require(table, column, ~np.isnan(times), "--order-by needs a date or number in every row")
+    return times
+
+
+def _sites(table: Table, column: int) -> tuple[Ints, list[str]]:
+    """Each row's site, and the sites' names, in the order of the alphabet."""
+    cells = table.cells(column)
+    codes = sameness(cells)
+    _require(table, column, codes >= 0, "--site needs a site in every row")
+    _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
+    names = [str(value).strip() for value in cells.as_written()[first]]
+    order = np.argsort([name.casefold() for name in names])
+    return np.argsort(order)[codes], [names[i] for i in order]
+
+
+def _require(table: Table, column: int, sound: Array, fault: str) -> None:
+    if not sound.all():
+        raise InputError(f"{table.place(column, int(sound.argmin()))}: {fault}.")
+
+
+def _usable_rows(outcome: Outcome, weights: Floats, warnings: list[str]) -> Ints:
     known = outcome.known()
     for aside, cause in (~known, "no outcome"), (known & (weights == 0), "a weight of zero"):
         if aside.any():
@@ -132,77 +224,15 @@ def _usable_rows(table: Table, outcome: Outcome, weights: Floats, warnings: list
 
 def _groups(table: Table, named: dict[str, int], study: Study, notes: list[str]) -> Ints:
     """Rows are tied by the group, by an id that repeats, and by any column named like one."""
+    others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
     ties = [named[role] for role in ("group", "id") if role in named]
-    if "group" not in named:
-        others = set(range(len(table.names))) - set(named.values())
-        ties += roles.patient_columns(table, sorted(others - table.matching(study.keep, "keep")))
     groups: Ints = np.arange(len(table))
-    for column in ties:
-        cells, found = table.cells(column), dict.fromkeys(GAPS, -1)
-        codes = cells.spread(
-            [found.setdefault(category_key(v), len(found)) for v in cells.values], -1
-        )
-        # Rows without a value are tied to no other.
-        codes = np.where(codes < 0, len(found) + np.arange(len(table)), codes)
-        if (count := len(np.unique(codes))) < len(table):
-            groups = _linked(groups, codes)
+    for column in dict.fromkeys(ties + patient_columns(table, sorted(others))):
+        codes = sameness(table.cells(column))
+        if (count := len(np.unique(codes[codes >= 0]))) < np.count_nonzero(codes >= 0):
+            groups = linked(groups, codes)
             notes.append(
-                f"Rows that share a value of {table.names[column]!r} ({count:,} values) were kept "
-                "together in every split."
+                f"Rows that share a value of {table.names[column]!r} ({counted(count, 'value')}) "
+                "stay together in every split."
             )
     return groups
-
-
-def _predictors(
-    table: Table,
-    named: dict[str, int],
-    study: Study,
-    task: Task,
-    y: Array,
-    groups: Ints,
-    warnings: list[str],
-) -> tuple[TableBlock, dict[str, str]]:
-    """The block of usable columns, and why each other that was on offer is left out."""
-    offered = table.matching(study.features or ["*"], "features") - set(named.values())
-    ignored, kept = table.matching(study.ignore, "ignore"), table.matching(study.keep, "keep")
-    found = roles.infer(table, sorted(offered - ignored), groups, kept)
-    reasons = dict.fromkeys(offered & ignored, "left out by --ignore") | found.excluded
-    columns = np.array(sorted(offered - reasons.keys()), int)
-
-    def schema() -> Schema:
-        kinds = {table.names[c]: kind for c, kind in found.kinds.items() if c not in reasons}
-        return Schema(tuple(table.names[c] for c in columns), kinds)
-
-    x = schema().encode(table, warnings, training=True)
-    levels = schema().levels()
-    for position, reason in leaks(x, levels, y, task.classes).items():
-        if columns[position] not in kept:
-            reasons[columns[position]] = reason
-            warnings.append(
-                f"{table.names[columns[position]]!r} was left out, since it is {reason}. If it is "
-                "truly known before the outcome, bring it back with --keep."
-            )
-    reasons |= {columns[position]: reason for position, reason in roles.unvarying(x).items()}
-    usable = [column not in reasons for column in columns.tolist()]
-    columns = columns[usable]
-    excluded = {table.names[column]: reasons[column] for column in sorted(reasons)}
-    if not len(columns):
-        causes = listing(f"{name}: {reason}" for name, reason in excluded.items())
-        raise InputError(
-            f"{table.source} has no column to predict from."
-            + (f" Left out: {causes}. --keep overrules a guard." if excluded else "")
-        )
-    return TableBlock(schema(), x if all(usable) else x.compress(usable, axis=1)), excluded
-
-
-def _linked(first: Ints, second: Ints) -> Ints:
-    """The finest grouping that splits no group of either."""
-    offset = first.max() + 1
-    size = offset + second.max() + 1
-    edges = coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
-    return _by_first_appearance(connected_components(edges, directed=False)[1][first])
-
-
-def _by_first_appearance(codes: Ints) -> Ints:
-    _, first, which = np.unique(codes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[which]

@@ -36,6 +36,8 @@ class Source:
 def study_toml(study: Study, source: Source | None) -> str:
     options = study.model_dump(mode="json", exclude={"out", "overwrite"}, exclude_none=True)
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
+    if study.dictionary:
+        document["dictionary"] = str(study.dictionary.absolute())
     if source:
         document |= {"table": str(source.path), "checksums": {"table": source.sha256}}
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

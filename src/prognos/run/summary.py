@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from prognos.assess.intervals import Estimate
+from prognos.assess.subsets import within
+from prognos.data.columns import SHARED_BY
 from prognos.engine import Result
 from prognos.errors import counted
 from prognos.run.intake import Intake
@@ -19,7 +21,7 @@ def summarise(
     cohort, assessment = intake.cohort, result.assessment
     return {
         "task": cohort.task.name,
-        "target": intake.target,
+        "target": intake.roles["target"],
         "outcome": cohort.task.describe(cohort.y[intake.positions]),
         "n_rows": len(intake.positions),
         "n_groups": int(cohort.groups.max()) + 1,
@@ -31,6 +33,7 @@ def summarise(
         "baselines": {name: _plain(each) for name, each in assessment.baselines.items()},
         "gains": {name: _plain(each) for name, each in assessment.gains.items()},
         "features": [{"name": name, "importance": value} for name, value in features.items()],
+        "sites": _sites(intake, result),
         "leaderboard": leaderboard(result, intake),
         "calibration": {
             "scale": float(result.blend.weights.sum()),
@@ -41,7 +44,8 @@ def summarise(
             "folds": len(result.ledger.folds),
             "resamples": assessment.resamples,
             "seed": study.seed,
-            "weight": study.weight,
+            **{role: intake.roles.get(role) for role in ("weight", "site", "order_by")},
+            "n_scored": int(np.isin(intake.positions, result.ledger.rows).sum()),
         },
         "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
         "notes": intake.notes,
@@ -77,6 +81,21 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
         for trial in result.ledger.trials
         if trial.status != "done"
     ]
+
+
+def _sites(intake: Intake, result: Result) -> list[dict[str, Any]]:
+    """Each site's performance when it was left out. One with very few patients is not named."""
+    cohort, scored = intake.cohort, result.ledger.rows
+    if cohort.sites is None:
+        return []
+    sites, weights, found = cohort.sites[scored], cohort.weights[scored], []
+    for site, name in enumerate(intake.sites):
+        rows = np.flatnonzero(sites == site)
+        if len(np.unique(cohort.groups[scored[rows]])) >= SHARED_BY:
+            departures = result.assessment.departures
+            estimates = within(result.candidates, departures, weights, rows, result.plan.seed)
+            found.append({"name": name, "n_rows": len(rows), "estimate": _plain(estimates)})
+    return found
 
 
 def _plain(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:

@@ -62,7 +62,8 @@ def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
         "columns": columns,
         "scores": cohort.task.width,
         "work": len(rows) * columns * cohort.task.width,
-        "wide": columns > 500 and columns > len(rows) / 2,
+        "missing": float(np.isnan(cohort.blocks[block].read(rows[:: 1 + len(rows) // 500])).mean()),
+        "wide": columns > 500 or columns > max(100, len(rows)),
     }
 
 

@@ -1,6 +1,6 @@
 """Changes of columns, learnt inside the fold. Importing a step's module registers it."""
 
-from prognos.steps import bases, categories, numbers, screening
+from prognos.steps import bases, categories, completion, numbers, screening
 from prognos.steps.base import STEPS, Step
 
-__all__ = ["STEPS", "Step", "bases", "categories", "numbers", "screening"]
+__all__ = ["STEPS", "Step", "bases", "categories", "completion", "numbers", "screening"]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from prognos.arrays import Floats, Mask
-from prognos.model.forms import Affine, Compress, Fill, Form
+from prognos.arrays import Floats
+from prognos.model.forms import Affine, Chain, Compress, Fill, Form, Linear, RowScores
 from prognos.sample import Sample
 from prognos.steps.base import Step
 
@@ -52,15 +52,34 @@ class Unskew(Step):
         return Compress((np.where(skewed, 1 / self.knee, 1e-3) / typical).astype(np.float32))
 
 
+class Logarithm(Step):
+    """One logarithm for all columns, if they hold raw intensities, counts or abundances.
+
+    Those are told by a mean size far above the median. It sets in near the smallest sizes.
+    """
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        # An odd stride, so that the cells come from all the columns.
+        sizes = np.abs(sample.x.ravel()[:: 2 * (sample.x.size // 100_000) + 1])
+        if not sizes.any():
+            return Chain(())
+        small, middle = np.quantile(sizes[sizes > 0], [0.2, 0.5])
+        if sizes.mean() < 1.6 * middle:
+            return Chain(())
+        return Compress(np.full(1, 1 / small, np.float32))
+
+
 class Standardise(Step):
     """Centre, scale to unit variance, and hold values within `limit` deviations.
 
     A 0/1 column is scaled as if at least `rarest` of the rows had each value, so that a penalty
-    holds back rare findings more than common ones.
+    holds back rare findings more than common ones. To `soften` adds that many times the median
+    deviation to each column's, so that columns that barely vary are not blown up to full size.
     """
 
     limit: float = 4.0
     rarest: float = 0.15
+    soften: float = 0.0
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         x = sample.x
@@ -68,13 +87,39 @@ class Standardise(Step):
         centred = x - centre
         variance = np.einsum("ij,ij->j", centred, centred, dtype=float) / len(x)
         varies = variance > (1e-7 * centre.astype(float)) ** 2 + 1e-70
-        if self.rarest:
-            low, high = x.min(axis=0), x.max(axis=0)
-            floor = (high - low).astype(float) ** 2 * self.rarest * (1 - self.rarest)
-            variance = np.where(_two_valued(x, low, high), np.maximum(variance, floor), variance)
-        gain = varies / np.sqrt(np.where(varies, variance, 1))
+        deviation = np.sqrt(variance)
+        if self.soften and varies.any():
+            gain = varies / (deviation + self.soften * np.median(deviation[varies]))
+            gain /= np.sqrt(np.mean((gain * deviation) ** 2))
+        else:
+            floor = np.sqrt(self.rarest * (1 - self.rarest)) * _steps(x)
+            gain = varies / np.where(varies, np.maximum(deviation, floor), 1)
         return Affine(centre, gain.astype(np.float32), self.limit)
 
 
-def _two_valued(x: Floats, low: Floats, high: Floats) -> Mask:
-    return np.asarray(((x == low) | (x == high)).all(axis=0))
+class Normalise(Step):
+    """Centre and scale each sample across its own columns, as array and library sizes call for."""
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        return RowScores()
+
+
+class Whiten(Step):
+    """Decorrelate standardised columns, so that small differences between look-alikes show."""
+
+    ridge: float = 0.01
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        variances, axes = np.linalg.eigh(sample.x.T @ sample.x / len(sample.x))
+        weights = axes / np.sqrt(np.maximum(variances, 0) + self.ridge) @ axes.T
+        return Linear(weights, np.zeros(len(weights), np.float32))
+
+
+def _steps(x: Floats) -> Floats:
+    """The distance between each column's two values, or 0 if it has more."""
+    first = np.sort(x[:8].T)
+    maybe = np.flatnonzero(np.count_nonzero(np.diff(first), axis=1) <= 1)
+    few, steps = x.take(maybe, axis=1), np.zeros(x.shape[1])
+    low, high = few.min(axis=0), few.max(axis=0)
+    steps[maybe] = (high - low) * ((few == low) | (few == high)).all(axis=0)
+    return steps

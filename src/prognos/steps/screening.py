@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from prognos.model.forms import Affine, Form, Select
+from prognos.learners.ridge import Ridge
+from prognos.model.forms import Form, Scale, Select
 from prognos.sample import Sample
 from prognos.steps.base import Step
 
@@ -19,11 +20,19 @@ class Screen(Step):
         return Select(np.sort(np.argpartition(-strength, keep - 1)[:keep]), len(strength))
 
 
-class Emphasise(Step):
-    """Scale each column by a power of its score statistic: screening without a cut-off."""
+class Reweight(Step):
+    """Scale each column by a power of its part in a ridge fit: screening without a cut-off.
 
-    power: float = 0.5
+    A ridge fit after it is one round of iteratively reweighted ridge, which tends to the lasso.
+    """
+
+    power: float = 1.0
+    variance: float = 30.0
+    """The first fit's prior variance."""
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
-        gain = (sample.association() + 0.5) ** self.power
-        return Affine(np.zeros_like(gain), gain / np.sqrt(np.mean(gain**2)), 1e6)
+        weights = Ridge(self.variance, self.variance, 1).fit(sample, rng).weights[0]
+        squares = np.einsum("ij,ij->j", sample.x, sample.x)
+        part = np.sqrt(np.square(weights).sum(axis=0) * squares / len(sample.x))
+        gain = (part / (part.mean() + 1e-12) + 0.1) ** self.power
+        return Scale(gain / np.sqrt(np.mean(gain**2)))

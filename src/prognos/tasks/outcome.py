@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from prognos.arrays import Array, Floats, Mask
+from prognos.data import limits
 from prognos.data.cells import GAPS, NO_VALUE, category_key
 from prognos.data.columns import Number
 from prognos.data.table import Cells, Table
@@ -15,7 +16,6 @@ from prognos.study import Study
 from prognos.tasks import Binary, Multiclass, Regression, Task
 from prognos.tasks.classes import Label
 
-MOST_CLASSES = 100
 MOST_NUMBERED_CLASSES = 10
 EVENTS = re.compile(
     r"(y|yes|t|\+|pos|positive|present|case|cases|event|dead|died|death|deceased|expired|disease"
@@ -88,10 +88,10 @@ class Outcome:
             spelling.setdefault(keys[position], cells.values[position])
         if len(spelling) == 1:
             raise InputError(f"{self.place} has only one class, so there is nothing to predict.")
-        if len(spelling) > MOST_CLASSES or len(spelling) > max(len(rows) / 2, 5):
+        if len(spelling) > limits.CLASSES or len(spelling) > max(len(rows) / 2, 5):
             raise InputError(
                 f"{self.place} has {len(spelling):,} different values in {len(rows):,} rows: too "
-                f"many for classes (at most {MOST_CLASSES}, with two rows each on average). If it "
+                f"many for classes (the limit is {limits.CLASSES}, with two rows each). If it "
                 "is a quantity, add --task regression; otherwise merge rare classes."
             )
         labels = {key: _label(value) for key, value in spelling.items()}

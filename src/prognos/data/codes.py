@@ -1,0 +1,95 @@
+"""Codes that stand for a label, or for a missing value."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prognos.arrays import Floats
+from prognos.data.cells import category_key, fold_case, number
+from prognos.data.table import Cells, Table
+from prognos.errors import InputError
+
+NO_ANSWER = re.compile(
+    r"missing|unknown|refused|(do not|don'?t) know|no answer"
+    r"|not (applicable|available|done|known|recorded|reported|stated)|unknown / not reported"
+)
+NINES = (9, 99, 999, 9999, 99999, 999999, -1, -9, -99, -999, -9999)
+
+
+def with_labels(table: Table, labels: Mapping[str, Mapping[Any, str]]) -> Table:
+    """A column whose values all have labels becomes a category of them.
+
+    Where only some have, as the ends of a scale do, it stays a number, and a code that is
+    labelled "unknown" or the like is a gap.
+    """
+    texts, keyed = dict(table.texts), dict(table.labels)
+    for name, given in labels.items():
+        if (column := table.find(name)) is None:
+            continue
+        meaning = {category_key(code): str(label) for code, label in given.items()}
+        blank = {code for code, label in meaning.items() if NO_ANSWER.fullmatch(fold_case(label))}
+        cells = _without(table.cells(column), blank | {""})
+        keys = [category_key(value) for value in cells.values]
+        texts[column] = cells
+        if sum(key not in meaning for key in keys) <= len(keys) / 4:
+            texts[column] = Cells(cells.codes, [meaning.get(key, key) for key in keys])
+            keyed[column] = meaning
+    return replace(table, texts=texts, labels=keyed)
+
+
+def without_codes(table: Table, rules: Iterable[str], required: bool = True) -> Table:
+    """The table with gaps for `CODE` in any column, and for `COLUMN=CODE` in that one.
+
+    New patients need not have every column that training had, so then none is `required`.
+    """
+    texts, numbers = dict(table.texts), table.numbers.copy()
+    for rule in rules:
+        name, _, code = rule.rpartition("=")
+        try:
+            columns = list(table.matching([name or "*"], "missing"))
+        except InputError:
+            if required:
+                raise
+            continue
+        value = number(fold_case(code), ".")
+        if value is not None:
+            numbers[:, columns] = np.where(
+                numbers[:, columns] == value, math.nan, numbers[:, columns]
+            )
+        for column in texts.keys() & columns:
+            texts[column] = _without(texts[column], {category_key(code)})
+    return replace(table, texts=texts, numbers=numbers)
+
+
+def suspect_codes(x: Floats) -> dict[int, float]:
+    """For each column that has one, a value that looks like an undeclared code for "missing".
+
+    That is a run of nines, or a zero, that several rows share and that lies far outside the rest.
+    """
+    found = {}
+    for ends in (np.fmax.reduce(x), np.fmin.reduce(x)):
+        for column in np.flatnonzero(np.isin(ends, (0, *NINES))).tolist():
+            code, values = float(ends[column]), x[:, column]
+            # Surveys pair 9, 99 and so on ("don't know") with 7, 77 and so on ("refused").
+            rest = values[
+                ~np.isnan(values) & (values != code) & (values != (code > 0) * code / 9 * 7)
+            ]
+            if len(rest) < len(values) / 4 or np.ptp(rest) == 0:
+                continue
+            low, high = np.quantile(rest, [0.01, 0.99])
+            apart = max(code - rest.max(), rest.min() - code) / (high - low or np.ptp(rest))
+            if code == 0 and rest.min() > 0 and len(np.unique(rest)) > 20:
+                apart *= 8 * (np.count_nonzero(values == 0) >= 2)
+            if apart >= 1 and (code or rest.min() > 0):
+                found[column] = code
+    return found
+
+
+def _without(cells: Cells, keys: set[str]) -> Cells:
+    kept = [category_key(value) not in keys for value in cells.values]
+    codes = cells.spread(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(int)
+    return Cells(codes, [value for value, stays in zip(cells.values, kept, strict=True) if stays])

@@ -1,0 +1,79 @@
+"""Getting a file's bytes, and turning a library's complaints into one message."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any
+
+from prognos.data import limits
+from prognos.errors import InputError
+
+PIECE = 1 << 24
+
+
+def _only_member(path: Path, mode: str) -> IO[bytes]:
+    archive = zipfile.ZipFile(path)
+    files = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
+    if len(files) != 1:
+        raise InputError(f"{path} holds {len(files)} files, not one. Unzip it and name the table.")
+    return archive.open(files[0])
+
+
+OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
+
+
+def content(path: Path) -> bytes:
+    """The file's bytes, decompressed if its name says so."""
+    return decompressed(path, path.suffix.lower())
+
+
+def decompressed(path: Path, suffix: str) -> bytes:
+    size, opener = path.stat().st_size, OPENERS.get(suffix)
+    if opener is None and path.is_file():
+        return path.read_bytes()
+    gathered = io.BytesIO()
+    with (opener or open)(path, "rb") as file:
+        while piece := file.read(PIECE):
+            gathered.write(piece)
+            if opener:
+                limits.check_expansion(str(path), size, gathered.tell())
+            limits.check_size(str(path), gathered.tell())  # A pipe has no size beforehand.
+    return gathered.getvalue()
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Parsers raise all manner of errors for a damaged file, and all mean the same to a user."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt):
+        raise
+    except MemoryError:
+        raise InputError(f"There is not enough memory to read {path}.") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except BaseException as error:  # A panic in a parser written in Rust is no `Exception`.
+        cause = str(error).strip().partition("\n")[0][:150] or type(error).__name__
+        raise InputError(f"{path} is damaged, or is not {kind}: {cause}") from error
+
+
+def library(name: str, path: Path) -> Any:
+    """A module from the extra `formats`."""
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(
+            f"Reading {path.name} needs the extra 'formats'. Install it, in a clone of Prognos, "
+            'with: pip install ".[formats]"'
+        ) from None

@@ -1,0 +1,31 @@
+"""AnnData: the matrix `X` gives the predictors, and `obs` the annotations."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import issparse
+
+from prognos.data import limits
+from prognos.data.formats.files import library
+from prognos.data.frames import from_matrix
+from prognos.data.request import Request
+from prognos.data.table import Table
+from prognos.errors import InputError
+
+
+def read(path: Path, request: Request) -> Table:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # About older layouts, which it reads all the same.
+        data = library("anndata", path).read_h5ad(path, backed="r")
+    try:
+        limits.check_shape(str(path), *data.shape)
+        if "X" not in data.file:
+            raise InputError(f"{path} has no matrix X. Copy a layer into X, and save it again.")
+        x = data.X[:]
+    finally:
+        data.file.close()
+    annotations = data.obs.copy()
+    annotations.insert(0, data.obs.index.name or "obs_names", data.obs.index, allow_duplicates=True)
+    matrix = np.asarray(x.toarray() if issparse(x) else x, float)
+    return from_matrix(str(path), list(data.var_names), matrix, annotations, request.verbatim)

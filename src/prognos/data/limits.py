@@ -1,0 +1,45 @@
+"""The largest input that is read. Each limit is checked before the work that it guards."""
+
+from prognos.errors import InputError
+
+GB = 10**9
+FILE_BYTES = 8 * GB
+"""For a file, and for what it decompresses to."""
+EXPANSION = 200
+"""How many times its own size a file may decompress to, once that is past `ANY_EXPANSION`."""
+ANY_EXPANSION = GB // 4
+COLUMNS = 1_000_000
+CELLS = 1_000_000_000
+SHEET_CELLS = 50_000_000
+CELL_LENGTH = 100_000
+CLASSES = 100
+
+
+def expanded_limit(size: int) -> int:
+    return min(FILE_BYTES, max(ANY_EXPANSION, EXPANSION * size))
+
+
+def check_size(source: str, size: int) -> None:
+    if size > FILE_BYTES:
+        raise InputError(
+            f"{source} is larger than the limit of {FILE_BYTES / GB:g} GB. Keep only the rows and "
+            "columns that the study needs."
+        )
+
+
+def check_expansion(source: str, size: int, expanded: int) -> None:
+    if expanded > expanded_limit(size):
+        raise InputError(
+            f"{source} decompresses to more than {expanded_limit(size) / GB:.2g} GB, the limit for "
+            "a file of its size. If it is sound, save it uncompressed, as CSV."
+        )
+
+
+def check_shape(source: str, rows: int, columns: int, cells: int | None = None) -> None:
+    if columns > COLUMNS:
+        raise InputError(f"{source} has {columns:,} columns, and the limit is {COLUMNS:,}.")
+    if rows * columns > (cells or CELLS):
+        raise InputError(
+            f"{source} has {rows:,} rows of {columns:,} columns, and the limit is "
+            f"{cells or CELLS:,} cells. Keep only those that the study needs."
+        )

@@ -1,0 +1,102 @@
+"""How a table will be read, for a user to check before anyone fits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prognos.data.columns import Category, Date, Number
+from prognos.data.dates import spell
+from prognos.data.groups import sameness
+from prognos.errors import counted, listing, printable
+from prognos.run.intake import Survey, read_for, survey
+from prognos.study import Study
+
+MOST_SHOWN = 150
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    source: str
+    n_rows: int
+    n_columns: int
+    """Not counting a matrix's sample annotations."""
+    columns: list[dict[str, Any]]
+    """Each column's `name`, `role`, `missing` share and a `detail` in words."""
+    notes: list[str]
+    warnings: list[str]
+
+    def __repr__(self) -> str:
+        title = f"{self.source}: {counted(self.n_rows, 'row')}, {counted(self.n_columns, 'column')}"
+        if extra := len(self.columns) - self.n_columns:
+            title += f" and {counted(extra, 'sample annotation')}"
+        shown = self.columns
+        if len(shown) > MOST_SHOWN:
+            others = [column for column in shown[10:] if column["role"] != Number.role]
+            shown = (shown[:10] + others)[:MOST_SHOWN]
+        rows = [("column", "role", "missing", "")]
+        rows += [(c["name"][:40], c["role"], _percent(c["missing"]), c["detail"]) for c in shown]
+        names, roles = (max(len(row[i]) for row in rows) for i in (0, 1))
+        lines = [
+            title,
+            *(f"  {a:{names}}  {b:{roles}}  {c:>7}  {d}".rstrip() for a, b, c, d in rows),
+        ]
+        if hidden := len(self.columns) - len(shown):
+            lines.append(f"  and {counted(hidden, 'more column')}")
+        lines += [*self.notes, *(f"Check: {warning}" for warning in self.warnings)]
+        return "\n".join(map(printable, lines))
+
+
+def inspect(table: Any, **options: Any) -> Inspection:
+    """Each column's role and missing share, with anything suspicious.
+
+    It takes the options of `fit`. Given a `target`, it also looks for leaks.
+    """
+    study = Study.checked(**options)
+    whole = read_for(table, study)
+    found = survey(whole, study)
+    described = _predictors(found)
+    roles = {column: role.replace("_", " ") for role, column in found.named.items()}
+    for column, name in enumerate(whole.names):
+        if name not in described:
+            role, detail = _other(found, column, roles.get(column))
+            missing = float(np.mean(sameness(whole.cells(column)) < 0))
+            described[name] = {"name": name, "role": role, "missing": missing, "detail": detail}
+    columns = [described[name] for name in whole.names]
+    width = len(columns) - len(whole.annotations)
+    return Inspection(whole.source, len(whole), width, columns, found.notes, found.warnings)
+
+
+def _predictors(found: Survey) -> dict[str, dict[str, Any]]:
+    block, described = found.predictors.block, {}
+    ends = zip(np.fmin.reduce(block.x).tolist(), np.fmax.reduce(block.x).tolist(), strict=True)
+    for column, (low, high) in zip(block.describe(block.names), ends, strict=True):
+        kind = block.schema.kind(column.name)
+        if isinstance(kind, Category):
+            detail = listing(kind.levels, most=4)
+        elif isinstance(kind, Date):
+            detail = f"{spell(low)} to {spell(high)}"
+        else:
+            detail = f"{low:.6g} to {high:.6g} {kind.unit}".strip()
+        described[column.name] = {**vars(column), "detail": detail}
+    return described
+
+
+def _other(found: Survey, column: int, role: str | None) -> tuple[str, str]:
+    """The role of a column that is no predictor, and why. No identifier's values are shown."""
+    if role == "target" and found.outcome:
+        return "outcome", found.outcome[0].describe(found.outcome[1])["description"]
+    if role:
+        return role, ""
+    reason = found.predictors.excluded.get(found.table.names[column])
+    if reason is None:
+        if column in found.table.annotations:
+            return "annotation", "a predictor only if --features names it"
+        return "left out", "not among --features"
+    kinds = ("identifier", "free text", "constant", "empty")
+    role = next((kind for kind in kinds if kind in reason), "left out")
+    return role, reason if role == "left out" else f"left out: {reason}"
+
+
+def _percent(share: float) -> str:
+    return "" if not share else "<1%" if share < 0.01 else f"{share:.0%}"

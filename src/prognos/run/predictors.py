@@ -1,0 +1,90 @@
+"""Which of a table's columns become predictors, and why the others do not."""
+
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+
+from prognos.arrays import Array, Floats, Ints
+from prognos.blocks.table import TableBlock
+from prognos.data import roles
+from prognos.data.codes import suspect_codes
+from prognos.data.dates import looks_like_gene
+from prognos.data.leaks import leaks, near_perfect
+from prognos.data.schema import Schema
+from prognos.data.table import Table
+from prognos.errors import listing
+from prognos.study import Study
+
+WIDE = 500
+"""Past this many columns they are omics, where zeros and near-perfect markers are ordinary."""
+
+
+@dataclass(frozen=True)
+class Predictors:
+    block: TableBlock
+    excluded: dict[str, str]
+    """Why each other column that was on offer is left out."""
+    warnings: list[str]
+
+
+def choose_predictors(
+    table: Table,
+    study: Study,
+    taken: set[int],
+    patients: Ints,
+    y: Array | None = None,
+    classes: int = 0,
+) -> Predictors:
+    """`taken` columns have another role. Without an outcome `y`, leaks are not looked for."""
+    offered = set(range(len(table.names))) - table.annotations
+    if study.features:
+        offered = table.matching(study.features, "features")
+    offered -= taken
+    ignored, kept = table.matching(study.ignore, "ignore"), table.matching(study.keep, "keep")
+    found = roles.infer(table, sorted(offered - ignored), patients, kept)
+    reasons = dict.fromkeys(offered & ignored, "left out by --ignore") | found.excluded
+    columns = sorted(offered - reasons.keys())
+    kinds = {table.names[column]: kind for column, kind in found.kinds.items()}
+    schema, warnings = Schema(tuple(table.names[c] for c in columns), kinds), list[str]()
+    block = TableBlock(schema, schema.encode(table, warnings, training=True))
+
+    dropped = roles.unvarying(block.x)
+    for j, reason in ({} if y is None else leaks(block.x, block.levels, y, classes)).items():
+        if columns[j] not in kept:
+            dropped[j] = reason
+            warnings.append(
+                f"{block.names[j]!r} was left out, since it is {reason}. If it is truly known "
+                "before the outcome, bring it back with --keep."
+            )
+    reasons |= {columns[j]: reason for j, reason in dropped.items()}
+    if dropped:
+        block = block.with_columns(np.delete(np.arange(len(columns)), list(dropped)))
+    excluded = {table.names[column]: reasons[column] for column in sorted(reasons)}
+    return Predictors(block, excluded, warnings + _suspicions(block, y, classes))
+
+
+def _suspicions(block: TableBlock, y: Array | None, classes: int) -> list[str]:
+    """What may be wrong, but is for the user to judge."""
+    found = []
+    if genes := [name for name in block.names if looks_like_gene(name)]:
+        found.append(
+            f"The columns {listing(genes)} are named like dates. If they are genes, such as SEPT2 "
+            "or MARCH1, a spreadsheet has renamed them."
+        )
+    if not 0 < len(block.names) <= WIDE:
+        return found
+    every = 1 + len(block.x) // 10_000
+    x: Floats = np.where(block.levels > 0, np.nan, block.x[::every])
+    for column, code in sorted(suspect_codes(x).items()):
+        name = block.names[column]
+        found.append(
+            f"In {name!r}, the value {code:g} lies far from all others. If it stands for a missing "
+            f"value, add --missing {shlex.quote(f'{name}={code:g}')}."
+        )
+    if y is not None and (strong := [block.names[j] for j in near_perfect(x, y[::every], classes)]):
+        found.append(
+            f"Alone, each of these predicts the outcome almost perfectly: {listing(strong)}. If "
+            "one defines the outcome, or is measured after it, leave it out with --ignore."
+        )
+    return found
