@@ -9,6 +9,7 @@ import json
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ PEER_SECONDS = 60
 def run_prognos(folder: Path, table: str, seed: int, effort: str) -> dict:
     import prognos
 
+    warnings.simplefilter("ignore", prognos.InputWarning)
     data = split(folder, table, seed)
     started = time.perf_counter()
     run = prognos.fit(data.train, target=data.target, group=data.group, effort=effort)

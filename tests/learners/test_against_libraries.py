@@ -24,7 +24,15 @@ def rng():
 @pytest.fixture
 def gappy(task):
     """Categories and gaps to train on, and new rows with unknown categories and gaps anywhere."""
-    sample, new = sample_of(task, 500), sample_of(task, 200, seed=1).x
+    whole = sample_of(task, 1000)
+    new, half = whole.x[1::5].copy(), slice(None, None, 2)
+    sample = replace(
+        whole,
+        x=whole.x[half],
+        y=whole.y[half],
+        weights=whole.weights[half],
+        groups=whole.groups[half],
+    )
     holes = rng().random(new.shape) < 0.15
     new[holes] = np.broadcast_to(np.where(sample.levels > 0, 1, np.nan), new.shape)[holes]
     form, encoded = Encode(most=3).fit_apply(sample, rng())
@@ -49,7 +57,9 @@ def test_values_on_a_threshold_go_lightgbms_way(gappy):
     trees = read_booster(booster, np.zeros(sample.task.width))
     for nudge in (-np.inf, np.inf):
         rows = np.resize(new, (2 * len(trees.column), new.shape[1]))
-        values = np.append(trees.threshold, np.nextafter(trees.threshold, np.float32(nudge)))
+        values = np.append(
+            trees.threshold, np.nextafter(trees.threshold.clip(-1e31, 1e31), np.float32(nudge))
+        )
         rows[np.arange(len(rows)), np.tile(trees.column, 2)] = np.where(
             abs(values) < 1e30, values, 0
         )
@@ -71,6 +81,8 @@ def prepared(task, extra_columns):
     sample = through(sample_of(task, 120), Encode(), Impute(), Standardise())
     extra = rng().standard_normal((120, extra_columns), np.float32)
     weights = rng().uniform(0.5, 1.5, 120).astype(np.float32)
+    if sample.task.classes:  # Without the floor on probabilities, which the library lacks.
+        sample = replace(sample, task=replace(sample.task, floors=()))
     return replace(sample.showing(np.hstack([sample.x, extra])), weights=weights)
 
 

@@ -40,7 +40,12 @@ def test_the_weights_are_the_optimum_that_a_general_solver_finds():
         uneven = stacking.EVENNESS * 4 * weights.var()
         return (
             loss
-            + (uneven + stacking.SCALE * (weights.sum() - 1) ** 2 + stacking.SHIFT * shift**2) / 2
+            + (
+                uneven
+                + stacking.SCALE * (weights.sum() - stacking.TOTAL) ** 2
+                + stacking.SHIFT * shift**2
+            )
+            / 2
         )
 
     best = minimize(cost, np.zeros(5), bounds=[(0, None)] * 4 + [(None, None)], tol=1e-12).x

@@ -82,9 +82,18 @@ def suspect_codes(x: Floats) -> dict[int, float]:
                 continue
             low, high = np.quantile(rest, [0.01, 0.99])
             apart = max(code - rest.max(), rest.min() - code) / (high - low or np.ptp(rest))
-            if code == 0 and rest.min() > 0 and len(np.unique(rest)) > 20:
-                apart *= 8 * (np.count_nonzero(values == 0) >= 2)
-            if apart >= 1 and (code or rest.min() > 0):
+            if code <= 0 and np.count_nonzero(values == code) < 2:
+                continue
+            zero_apart = (
+                code == 0 and rest.min() > 0 and apart > 1 / 8 and len(np.unique(rest)) > 20
+            )
+            if (
+                zero_apart
+                or (code < 0 <= rest.min()
+                and len(np.unique(rest)) > 2)
+                or (code
+                and apart >= 1)
+            ):
                 found[column] = code
     return found
 

@@ -15,10 +15,6 @@ CELL_LENGTH = 100_000
 CLASSES = 100
 
 
-def expanded_limit(size: int) -> int:
-    return min(FILE_BYTES, max(ANY_EXPANSION, EXPANSION * size))
-
-
 def check_size(source: str, size: int) -> None:
     if size > FILE_BYTES:
         raise InputError(
@@ -28,10 +24,11 @@ def check_size(source: str, size: int) -> None:
 
 
 def check_expansion(source: str, size: int, expanded: int) -> None:
-    if expanded > expanded_limit(size):
+    check_size(source, expanded)
+    if expanded > max(ANY_EXPANSION, EXPANSION * size):
         raise InputError(
-            f"{source} decompresses to more than {expanded_limit(size) / GB:.2g} GB, the limit for "
-            "a file of its size. If it is sound, save it uncompressed, as CSV."
+            f"{source} decompresses to over {EXPANSION} times its size, which is the limit. If it "
+            "is sound, save it uncompressed, as CSV."
         )
 
 

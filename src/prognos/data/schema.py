@@ -1,5 +1,6 @@
 """The columns that a model reads: frozen at fit, and the one gate at prediction."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,11 +49,11 @@ class Schema:
         return x
 
     def _positions(self, table: Table) -> Ints:
-        found = list(map(table.positions.get, self.names))
+        with suppress(KeyError):
+            return np.fromiter(map(table.positions.__getitem__, self.names), int, len(self.names))
+        found = list(map(table.find, self.names))
         if None in found:
-            found = list(map(table.find, self.names))
-        if None in found:
-            absent = [name for name, at in zip(self.names, found, strict=True) if at is None]
+            absent = sorted(name for name, at in zip(self.names, found, strict=True) if at is None)
             raise InputError(
                 f"{table.source} lacks {counted(len(absent), 'column')} that the model uses: "
                 f"{listing(absent)}. Add each by that name; its cells may be empty."

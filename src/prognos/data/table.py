@@ -160,7 +160,9 @@ def named_columns(names: list[str], wanted: Iterable[str]) -> list[int]:
 
 def distinct_names(typed: Iterable[object]) -> list[str]:
     """Names as typed, with a number after one that repeats, and one made up for a blank."""
-    names = [str(name).strip() or f"unnamed {i}" for i, name in enumerate(typed, start=1)]
+    names = list(map(str.strip, map(str, typed)))
+    if "" in names:
+        names = [name or f"unnamed {i}" for i, name in enumerate(names, start=1)]
     taken = set(names)
     if len(taken) < len(names):
         times: Counter[str] = Counter()

@@ -21,8 +21,8 @@ class Ridge(Learner):
     """
 
     least: float = 0.01
-    most: float = 2500.0
-    count: int = 10
+    most: float = 3e4
+    count: int = 12
     iterations: int = 25
     tolerance: float = 0.01
     """The gain in summed loss below which a penalty counts as solved."""

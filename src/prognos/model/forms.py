@@ -29,6 +29,10 @@ class Form(ABC):
     def reliance(self, outputs: Floats) -> Floats:
         """Roughly how much each input matters, given how much each output does."""
 
+    def narrowed(self, columns: Ints) -> "Form | None":
+        """The form that does the same to these columns alone, if it treats each by itself."""
+        return None
+
 
 class Select(Form):
     """Some of `width` columns."""
@@ -75,6 +79,9 @@ class Fill(Form):
     def reliance(self, outputs: Floats) -> Floats:
         return _with_derived(outputs, self.flagged)
 
+    def narrowed(self, columns: Ints) -> Form | None:
+        return None if len(self.flagged) else Fill(self.values[columns], self.flagged)
+
 
 class Compress(Form):
     """The signed logarithm of `1 + |x| * gain`: straight near zero, and logarithmic beyond."""
@@ -88,6 +95,9 @@ class Compress(Form):
 
     def reliance(self, outputs: Floats) -> Floats:
         return outputs
+
+    def narrowed(self, columns: Ints) -> Form:
+        return Compress(self.gain[columns]) if len(self.gain) > 1 else self
 
 
 class Affine(Form):
@@ -105,6 +115,9 @@ class Affine(Form):
     def reliance(self, outputs: Floats) -> Floats:
         return outputs * (self.gain != 0)
 
+    def narrowed(self, columns: Ints) -> Form:
+        return Affine(self.centre[columns], self.gain[columns], self.limit)
+
 
 class Scale(Form):
     gain: Floats
@@ -114,6 +127,9 @@ class Scale(Form):
 
     def reliance(self, outputs: Floats) -> Floats:
         return outputs * self.gain
+
+    def narrowed(self, columns: Ints) -> Form:
+        return Scale(self.gain[columns])
 
 
 class RowScores(Form):
@@ -159,10 +175,24 @@ class Linear(Form):
         return np.sqrt(np.square(self.weights, dtype=float) @ outputs**2)
 
 
+class Waves(Form):
+    """The cosines of `x @ frequencies`, then the sines."""
+
+    frequencies: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        phases = x @ self.frequencies
+        return np.hstack([np.cos(phases), np.sin(phases)])
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return np.sqrt(
+            np.square(self.frequencies, dtype=float) @ np.square(outputs).reshape(2, -1).sum(axis=0)
+        )
+
+
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda x: x,
     "relu": lambda x: np.maximum(x, 0),
-    "cos": np.cos,
     "log": np.log,
     "logit": lambda p: np.log(p / (1 - p)),
 }
@@ -194,6 +224,9 @@ class Chain(Form):
         for form in reversed(self.forms):
             outputs = form.reliance(outputs)
         return outputs
+
+    def narrowed(self, columns: Ints) -> Form | None:
+        return None if self.forms else self
 
 
 class Sum(Form):

@@ -19,7 +19,8 @@ from prognos.errors import InputWarning
 from prognos.model.forms import Form
 from prognos.tasks import Task
 
-CELLS_AT_ONCE = 1 << 18
+CELLS_AT_ONCE = 1 << 15
+"""Few enough that what the forms make of them stays in the processor's cache."""
 
 
 @dataclass(frozen=True)

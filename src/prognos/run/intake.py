@@ -217,7 +217,7 @@ def _usable_rows(outcome: Outcome, weights: Floats, warnings: list[str]) -> Ints
         weighted = " and a weight above zero" if not weights.all() else ""
         raise InputError(
             f"{outcome.place} has {counted(len(used), 'sample')} with an outcome{weighted}. At "
-            f"least {FEWEST_PATIENTS} are needed."
+            f"least {FEWEST_PATIENTS} are needed, of more than one class or value."
         )
     return used
 

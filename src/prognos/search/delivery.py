@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prognos.model.forms import Chain, Form, Linear, Sum
+from prognos.model.forms import Chain, Form, Linear, Select, Sum
 from prognos.search.pipeline import Fitted, Prefix
 
 
@@ -22,7 +22,17 @@ class Member:
 
     @classmethod
     def of(cls, block: str, fold: int, weight: float, fitted: Fitted, point: int) -> "Member":
-        return cls(block, fold, weight, fitted.prefix, fitted.path.form(point))
+        """Screening moves as early as it can, so that nothing is stored for columns it drops."""
+        steps, form = fitted.prefix, fitted.path.form(point)
+        forms = [each for _, each in steps]
+        for at, screen in enumerate(forms):
+            if isinstance(screen, Select):
+                start = at
+                while start and (narrowed := forms[start - 1].narrowed(screen.columns)):
+                    forms[start - 1 : start + 1] = screen, narrowed
+                    start -= 1
+                return cls(block, fold, weight, steps[:start], Chain((*forms[start:], form)))
+        return cls(block, fold, weight, steps, form)
 
 
 def merge(members: Sequence[Member]) -> dict[str, Form]:

@@ -2,7 +2,7 @@
 
 Each trial offers the best point on its path. The points get non-negative weights on the link
 scale, pulled toward equal ones; the constant model takes what is left. The weights' sum and a
-shift calibrate the result, and stay near 1 and 0 unless the data speak against that.
+shift calibrate the result, and stay near their priors unless the data speak against that.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,10 @@ from prognos.tasks import Task
 
 EVENNESS = 30.0
 """The prior precision of each weight about the mean weight."""
+TOTAL = 1.25
+"""The prior mean of the weights' sum. Each trial is shrunk for noise that averaging takes out."""
 SCALE = 10.0
-"""The prior precision of the weights' sum about 1."""
+"""The prior precision of that sum."""
 SHIFT = 30.0
 """The prior precision of the shift about 0."""
 CHOOSING_ROWS = 30_000
@@ -114,7 +116,10 @@ class Candidates:
 
     @cached_property
     def _losses(self) -> list[Floats]:
-        return [self.task.losses(self.null + path, self.y) for path in self.paths]
+        return [
+            self.task.tempered(self.task.losses(self.null + path, self.y), self.y)
+            for path in self.paths
+        ]
 
     @cached_property
     def _pooled_null(self) -> Floats:
@@ -137,7 +142,7 @@ class Candidates:
         evidence = self._independence / self.task.dispersion(float(best / weights.sum()))
         precision = SHIFT * np.eye(count + width)
         precision[:count, :count] = EVENNESS * (np.eye(count) - 1 / count) + SCALE
-        prior = np.append(np.full(count, 1 / count), np.zeros(width))
+        prior = np.append(np.full(count, TOTAL / count), np.zeros(width))
         found = _newton(
             self.task,
             self.y[rows],
@@ -165,14 +170,17 @@ def _newton(
     flat = directions.reshape(len(directions), -1)
     floor = np.append(np.zeros(len(flat) - task.width), np.full(task.width, _LOWEST_SHIFT))
 
-    def evaluate(at: Floats) -> tuple[Floats, float]:
+    def evaluate(at: Floats) -> tuple[Floats, Floats, float]:
+        """The scores, how much each row pulls on them, and the penalised loss."""
         scores = null + (at.astype(flat.dtype) @ flat).reshape(null.shape)
+        losses = task.losses(scores, y)
+        tempered = task.tempered(losses, y)
         penalty = (at - prior) @ precision @ (at - prior) / 2
-        return scores, float(task.losses(scores, y) @ weights + penalty)
+        return scores, weights * np.exp(tempered - losses), float(tempered @ weights + penalty)
 
-    scores, cost = evaluate(at)
+    scores, pull, cost = evaluate(at)
     for _ in range(20):
-        around = task.expand(scores, y, weights)
+        around = task.expand(scores, y, pull)
         gradient = flat @ around.gradient.ravel() + precision @ (at - prior)
         hessian = around.times(directions).reshape(flat.shape) @ flat.T + precision
         # Single-precision sums can leave near-twin trials a hair short of positive definite.
@@ -184,7 +192,7 @@ def _newton(
         if -gradient @ step < 0.5:  # So near, the quadratic is the loss.
             return at + step
         for _ in range(10):
-            scores, lowered = evaluate(at + step)
+            scores, pull, lowered = evaluate(at + step)
             if lowered <= cost:
                 break
             step /= 2

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from prognos.model.forms import Apply, Chain, Form, Linear, Ramps
+from prognos.model.forms import Form, Ramps, Waves
 from prognos.sample import Sample
 from prognos.steps.base import Step
 
@@ -41,7 +41,4 @@ class Fourier(Step):
     def fit(self, sample: Sample, rng: Generator) -> Form:
         variance = max(float(sample.x.var(axis=0).sum()), 1e-12)
         draws = rng.standard_normal((sample.x.shape[1], self.features // 2), np.float32)
-        # Each frequency serves twice, a quarter turn apart: a cosine and a sine.
-        frequencies = np.tile(draws * np.float32(np.sqrt(self.sharpness / variance)), 2)
-        phases = np.repeat(np.array([0, np.pi / 2], np.float32), self.features // 2)
-        return Chain((Linear(frequencies, phases), Apply("cos")))
+        return Waves(draws * np.float32(np.sqrt(self.sharpness / variance)))

@@ -64,6 +64,13 @@ class Task(ABC):
     def expand(self, scores: Floats, y: Array, weights: Floats) -> Expansion:
         """The derivatives of the weighted sum of `losses`."""
 
+    def tempered(self, losses: Floats, y: Array) -> Floats:
+        """The losses of what `respond` gives, up to a constant, if it holds back from the scores.
+
+        Their slope in `losses` is `exp(tempered - losses)`.
+        """
+        return losses
+
     def dispersion(self, mean_loss: float) -> float:
         """What to divide `losses` by to get a negative log likelihood."""
         return 1.0

@@ -1,6 +1,7 @@
 """Outcomes that are one of two, or of several, classes."""
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,6 +37,8 @@ class Classes(Task):
     """The outcome is a position in `labels`; predictions are each label's probability."""
 
     labels: tuple[Label, ...]
+    floors: tuple[float, ...] = ()
+    """What is added to each class's probability before they are scaled to sum to one."""
 
     metrics: ClassVar = METRICS
     loss_metric: ClassVar = "log_loss"
@@ -43,6 +46,27 @@ class Classes(Task):
     @property
     def classes(self) -> int:
         return len(self.labels)
+
+    def fitted_to(self, y: Array) -> Task:
+        """No risk is more certain than the cohort's size allows, as in Laplace's rule.
+
+        One row's worth of belief goes to the classes' shares. That also keeps a few mislabelled
+        samples from making the model timid about all the others.
+        """
+        shares = np.bincount(y, minlength=self.classes) / len(y)
+        return replace(self, floors=tuple((shares / len(y)).tolist()))
+
+    @abstractmethod
+    def probabilities(self, scores: Floats) -> Floats: ...
+
+    def respond(self, scores: Floats) -> Floats:
+        floors = np.array(self.floors or [0.0])
+        return (self.probabilities(scores) + floors[:, None]) / (1 + floors.sum())
+
+    def tempered(self, losses: Floats, y: Array) -> Floats:
+        if not self.floors:
+            return losses
+        return -np.log(np.exp(-losses) + np.array(self.floors, losses.dtype)[y])
 
     @property
     def scored(self) -> range:
@@ -136,7 +160,7 @@ class Binary(Classes):
     def objective(self, y: Array) -> tuple[dict[str, Any], Array]:
         return {"objective": "binary"}, y
 
-    def respond(self, scores: Floats) -> Floats:
+    def probabilities(self, scores: Floats) -> Floats:
         return sigmoid(np.concatenate([-scores, scores]))
 
     def describe(self, y: Array) -> dict[str, Any]:
@@ -187,7 +211,7 @@ class Multiclass(Classes):
         return losses
 
     def expand(self, scores: Floats, y: Array, weights: Floats) -> Expansion:
-        p = self.respond(scores)
+        p = self.probabilities(scores)
         weighted = weights * p
         return SoftmaxExpansion(
             weighted - weights * self.targets(y), weighted * (1 - p), p, weighted
@@ -196,7 +220,7 @@ class Multiclass(Classes):
     def objective(self, y: Array) -> tuple[dict[str, Any], Array]:
         return {"objective": "multiclass", "num_class": self.width}, y
 
-    def respond(self, scores: Floats) -> Floats:
+    def probabilities(self, scores: Floats) -> Floats:
         odds = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), -40))
         p: Floats = odds / odds.sum(axis=-2, keepdims=True)
         return p

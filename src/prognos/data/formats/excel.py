@@ -65,7 +65,8 @@ def _choose(source: str, book: CalamineWorkbook, request: Request) -> CalamineSh
         if name_key(wanted) not in by_key:
             raise InputError(f"{source} has no sheet {wanted!r}. {did_you_mean(wanted, names)}")
         names = [by_key[name_key(wanted)]]
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height > 1]
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheets = [sheet for sheet in loaded if sheet.height > 1]
     if not sheets:
         raise InputError(f"{source} has no rows of data in {listing(names)}.")
     expected = {name_key(name) for name in request.expected}

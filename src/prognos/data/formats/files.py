@@ -17,11 +17,11 @@ from prognos.errors import InputError
 PIECE = 1 << 24
 
 
-def _only_member(path: Path, mode: str) -> IO[bytes]:
-    archive = zipfile.ZipFile(path)
+def _only_member(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
     files = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
     if len(files) != 1:
-        raise InputError(f"{path} holds {len(files)} files, not one. Unzip it and name the table.")
+        raise InputError(f"{file.name} holds {len(files)} files. Unzip it and name the table.")
     return archive.open(files[0])
 
 
@@ -39,16 +39,14 @@ def content(path: Path) -> bytes:
 
 
 def decompressed(path: Path, suffix: str) -> bytes:
-    size, opener = path.stat().st_size, OPENERS.get(suffix)
-    if opener is None and path.is_file():
-        return path.read_bytes()
-    gathered = io.BytesIO()
-    with (opener or open)(path, "rb") as file:
-        while piece := file.read(PIECE):
+    gathered, opener = io.BytesIO(), OPENERS.get(suffix)
+    with path.open("rb") as file:
+        stream = opener(file) if opener else file
+        while piece := stream.read(PIECE):
             gathered.write(piece)
+            limits.check_size(str(path), gathered.tell())
             if opener:
-                limits.check_expansion(str(path), size, gathered.tell())
-            limits.check_size(str(path), gathered.tell())  # A pipe has no size beforehand.
+                limits.check_expansion(str(path), file.tell(), gathered.tell())
     return gathered.getvalue()
 
 
