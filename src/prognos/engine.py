@@ -58,7 +58,13 @@ def learn(
     scored, weights = ledger.rows, cohort.weights[ledger.rows]
     departures = [path - null for path in paths]
     candidates = Candidates(
-        cohort.task, cohort.y[scored], cohort.groups[scored], null, departures, plan.metric
+        cohort.task,
+        cohort.y[scored],
+        cohort.groups[scored],
+        null,
+        departures,
+        plan.metric,
+        None if cohort.sites is None else cohort.sites[scored],
     )
     (blend,) = candidates.choose(weights[None])
     names = [trial.pipeline.name for trial in ledger.done[1:]]

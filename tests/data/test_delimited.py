@@ -53,6 +53,8 @@ SAVED = {
     "separator line": "sep=;\n" + text(sep=";"),
     "group headings": "Patient,,,,Stay,,Outcome,\n" + text(),
     "units": below_header("years,mg/L,sd,,,,,/µL"),
+    "no units": below_header("-,-,-,,,,,-"),
+    "full stops": text().replace("Male", "Male.", 3),
     "empty rows": below_header(",,,,,,,\n\n  ") + "\n\n",
     "header twice": below_header(text().split("\n")[0]),
     "totals": text() + "Total,1,2,,,,,3\n",

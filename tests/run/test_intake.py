@@ -25,8 +25,8 @@ def test_features_and_ignore_pick_the_predictors():
         ("MRN", 7919 * SHUFFLED, "an identifier"),
         ("SampleID", 7919 * SHUFFLED, "an identifier"),
         ("tube", [f"T{i}x" for i in ROW], "an identifier"),
-        ("last_name", [f"family {i % 9}" for i in ROW], "a name, an address"),
-        ("contact", [f"p{i % 9}@example.org" for i in ROW], "a name, an address"),
+        ("last_name", [f"family {i % 9}" for i in ROW], "a personal identifier"),
+        ("contact", [f"p{i % 9}@example.org" for i in ROW], "a personal identifier"),
         ("remarks", [f"was seen again on day {i}" for i in ROW], "free text"),
         ("centre", "A", "constant"),
         ("spare", np.nan, "empty"),
@@ -133,7 +133,7 @@ def test_gene_names_that_became_dates_are_reported():
 def test_an_undeclared_missing_code_is_suspected_and_can_be_declared(code):
     holed = TABLE.assign(age=TABLE.age.where(ROW % 10 > 0))
     coded = holed.fillna({"age": code})
-    assert f"add --missing age={code}" in intake_of(coded).warnings[0]
+    assert f"--missing age={code}" in intake_of(coded).warnings[0]
     declared = prognos.fit(coded, "died", missing=f"age={code}", effort="quick")
     clean = prognos.fit(holed, "died", effort="quick")
     np.testing.assert_array_equal(risks(declared.model, coded), risks(clean.model, holed))
@@ -143,3 +143,20 @@ def test_a_near_perfect_marker_is_kept_and_pointed_out():
     intake = intake_of(TABLE.assign(troponin=np.random.default_rng(0).normal(8 * CASE)))
     assert "troponin" in intake.predictors
     assert "almost perfectly: 'troponin'" in intake.warnings[0]
+
+
+def test_ties_among_correlated_symptoms_or_empty_rows_are_not_copies():
+    rng = np.random.default_rng(0)
+    ill = rng.random(2000) < 0.3
+    symptoms = pd.DataFrame(rng.random((2000, 14)) < np.where(ill, 0.93, 0.05)[:, None])
+    assert len(intake_of(symptoms.assign(died=ill)).cohort) == 2000
+    emptied = TABLE.copy()
+    emptied.iloc[np.flatnonzero(CASE)[:30], :-1] = None
+    assert len(intake_of(emptied).cohort) == 300
+
+
+def test_columns_named_like_follow_up_are_pointed_out():
+    table = TABLE.rename(
+        columns={"crp": "LengthOfStay", "ward": "VITAL10", "noise": "vital_capacity"}
+    )
+    assert "follow-up data: 'LengthOfStay', 'VITAL10'." in intake_of(table).warnings[0]

@@ -93,3 +93,14 @@ def test_each_site_is_reported_and_the_odd_one_shows(tmp_path):
 def test_a_validation_that_cannot_be_done_is_refused(options, cause):
     with pytest.raises(prognos.InputError, match=cause):
         prognos.fit(clinic().assign(one=1), "died", **options)
+
+
+def test_a_marker_that_only_tells_sites_apart_earns_no_credit_at_a_new_site():
+    rng, site = np.random.default_rng(0), np.arange(1200) % 6
+    table = pd.DataFrame({"site": site, "marker": rng.normal(site, 0.1)})
+    table["y"] = rng.random(1200) < 0.1 + 0.16 * site
+    pooled, by_site = (
+        prognos.fit(table, "y", effort="quick", **options).summary["estimate"]["auc"]
+        for options in ({"ignore": "site"}, {"site": "site"})
+    )
+    assert by_site["low"] < 0.5 < by_site["high"] < 0.7 < pooled["low"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -62,9 +64,7 @@ def test_rows_without_weight_have_no_say():
     among = candidates(300, lambda a, b, junk: [[a, junk], [b, a]])
     weights = np.arange(300)[None] % 2.0
     (before,) = among.choose(weights)
-    flipped = Candidates(
-        among.task, np.where(weights[0], among.y, 1 - among.y), *list(vars(among).values())[2:6]
-    )
+    flipped = replace(among, y=np.where(weights[0], among.y, 1 - among.y))
     np.testing.assert_array_equal(flipped.choose(weights)[0].weights, before.weights)
 
 

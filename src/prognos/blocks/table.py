@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from prognos.arrays import Floats, Ints
-from prognos.data.columns import MISSING
+from prognos.arrays import Floats, Ints, Mask
+from prognos.data.columns import gaps
 from prognos.data.schema import Schema
 
 TABLE = "table"
@@ -43,7 +41,9 @@ class TableBlock:
         kinds = {name: self.schema.kinds[name] for name in names if name in self.schema.kinds}
         return TableBlock(Schema(names, kinds), self.x.take(columns, axis=1))
 
+    def gaps(self) -> Mask:
+        return gaps(self.x, self.levels)
+
     def describe(self, names: Sequence[str]) -> list[Column]:
-        gaps = np.where(self.levels > 0, self.x == MISSING, np.isnan(self.x))
-        missing = dict(zip(self.names, gaps.mean(axis=0).tolist(), strict=True))
+        missing = dict(zip(self.names, self.gaps().mean(axis=0).tolist(), strict=True))
         return [Column(name, self.schema.kind(name).role, missing[name]) for name in names]

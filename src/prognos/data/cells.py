@@ -62,6 +62,7 @@ def category_key(value: object) -> str:
         return str(int(whole)) if len(whole) < 100 else text
     if point and _NUMBER["."].fullmatch(text) and text.lstrip("+-").replace(".", "").isdigit():
         return repr(float(text))
+    text = text.removesuffix(".") or text
     return TRUTH.get(text, text)
 
 
@@ -74,6 +75,8 @@ def number(text: str, decimal: Mark) -> float | None:
         return math.nan
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
+    elif text.endswith("-") and "." in text.replace(decimal, "."):  # Not a grade such as 4-.
+        text = "-" + text[:-1]
     if not (parts := _NUMBER[decimal].fullmatch(TRUTH.get(text, text))):
         return None
     whole = "".join(filter(str.isdigit, parts["whole"] or "0"))

@@ -89,10 +89,8 @@ def suspect_codes(x: Floats) -> dict[int, float]:
             )
             if (
                 zero_apart
-                or (code < 0 <= rest.min()
-                and len(np.unique(rest)) > 2)
-                or (code
-                and apart >= 1)
+                or (code < 0 <= rest.min() and len(np.unique(rest)) > 2)
+                or (code and apart >= 1)
             ):
                 found[column] = code
     return found

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, Mask
 from prognos.data import dates
 from prognos.data.cells import (
     GAPS,
@@ -176,6 +176,11 @@ class Category:
 
 
 Kind = Number | Date | Category
+
+
+def gaps(x: Floats, levels: Ints) -> Mask:
+    """The missing cells of an encoded table."""
+    return np.isnan(x) | ((x == MISSING) & (levels > 0))
 
 
 def _glance(table: Table, column: int) -> list[str]:

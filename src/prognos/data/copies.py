@@ -3,38 +3,55 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, Mask
 
 Hashes = NDArray[np.uint64]
 CELLS_AT_ONCE = 1 << 20
 
 
-def fingerprints(x: Floats) -> Hashes:
-    """A number for each row, equal for equal rows."""
-    salts = mix(np.arange(1, x.shape[1] + 1, dtype=np.uint64))
+def fingerprints(x: Floats, first_column: int = 0) -> Hashes:
+    """A number for each row, equal for equal rows: the sum of one for each of its cells."""
+    salts = mix(np.arange(x.shape[1], dtype=np.uint64) + np.uint64(first_column + 1))
     parts = np.array_split(x, 1 + x.size // CELLS_AT_ONCE)
     # Adding zero makes -0.0 into 0.0.
     bits = (np.where(np.isnan(part), np.inf, part + 0).view(np.uint32) for part in parts)
     return np.concatenate([mix(part ^ salts).sum(axis=1) for part in bits])
 
 
-def originals(x: Floats, y: Array) -> Ints:
+def originals(x: Floats, gaps: Mask, y: Array) -> Ints:
     """For each row, the first that it is a copy of, or else itself.
 
-    In a table of a few discrete columns rows are equal by chance. Those are not copies: chance
-    predicts about as many, and their outcomes differ.
+    Rows that are all but empty, and rows of a few discrete columns, are equal by chance. Such
+    ties have three marks: independence predicts about as many, their outcomes differ, and other
+    rows come within one cell of them.
     """
-    if not x.size or len(x) < 2:
-        return np.arange(len(x))
-    prints = fingerprints(x)
-    whole = mix(prints ^ y.astype(np.float64).view(np.uint64))
+    found = np.arange(len(x))
+    rows = np.flatnonzero((~gaps).sum(axis=1) >= max(1, min(4, x.shape[1] / 2)))
+    if len(rows) < 2:
+        return found
+    prints = fingerprints(x)[rows]
+    whole = mix(prints ^ y[rows].astype(np.float64).view(np.uint64))
     _, first, which, times = np.unique(
         whole, return_index=True, return_inverse=True, return_counts=True
     )
-    repeats, disagreements = len(x) - len(first), len(first) - len(np.unique(prints))
-    if repeats > 10 * disagreements and _pairs(times) > 20 * _chance_pairs(x):
-        return first[which]
-    return np.arange(len(x))
+    repeats, disagreements = len(rows) - len(first), len(first) - len(np.unique(prints))
+    if (
+        repeats > 10 * disagreements
+        and _pairs(times) > 20 * _chance_pairs(x)
+        and _near_misses(x[rows[first]], prints[first])[times > 1].mean() < 1.5
+    ):
+        found[rows] = rows[first[which]]
+    return found
+
+
+def _near_misses(x: Floats, prints: Hashes) -> Ints:
+    """For each distinct row, in how many columns another differs from it there and only there."""
+    misses = np.zeros(len(x), int)
+    for column in range(min(x.shape[1], 200)):
+        rest = prints - fingerprints(x[:, [column]], column)
+        _, which, times = np.unique(rest, return_inverse=True, return_counts=True)
+        misses += times[which] > 1
+    return misses
 
 
 def _pairs(times: Ints) -> float:

@@ -7,7 +7,7 @@ the outcome with hardly an exception, or a cell that is filled in for one class 
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints, Mask
-from prognos.data.columns import MISSING
+from prognos.data.columns import gaps
 
 RECODED = "the outcome in another coding"
 ONE_SIDED = "filled in for only one class of the outcome"
@@ -27,7 +27,7 @@ def leaks(x: Floats, levels: Ints, y: Array, classes: int) -> dict[int, str]:
     if not classes:
         return dict.fromkeys(np.flatnonzero(_same_order(x, y) & (levels == 0)).tolist(), RECODED)
     surprise = np.log(max(x.shape[1], 1) / CHANCE)
-    filled = np.where(levels > 0, x != MISSING, ~np.isnan(x))
+    filled = ~gaps(x, levels)
     found = dict.fromkeys(np.flatnonzero(_one_sided(filled, y, surprise)).tolist(), ONE_SIDED)
     if -np.log(np.bincount(y)[y] / len(y)).sum() > surprise:
         ordered = np.sort(x.T)

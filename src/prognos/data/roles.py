@@ -21,13 +21,13 @@ PERSONAL = re.compile(
     r"(.* )?((first|last|given|family|middle|maiden|full|patient|sur|fore) ?name|initials"
     r"|name (first|last)|address|street|e ?mail|(tele)?phone|mobile (no|number)|fax|ssn"
     r"|social security|post ?code|postal code|zip ?code|zip|passport|dob|birth ?date"
-    r"|date of birth)( (\d|no|number|line \d|address))?|name"
+    r"|(date|day|month) (of )?birth|birth (day|month))( (\d|no|number|line \d|address))?|name"
 )
 CONTACT = re.compile(r"[^@ ]+@[^@ ]+\.\w+|\d{3}-\d\d-\d{4}|\(\d{3}\) ?\d{3}-\d{4}")
 PAIR = re.compile(r"\d+ ?/ ?\d+")
 
 IDENTIFIER = "an identifier"
-PERSONAL_DETAIL = "an identifier: a name, an address or the like"
+PERSONAL_DETAIL = "a personal identifier, such as a name or an address"
 CONSTANT = "constant"
 EMPTY = "empty"
 FREE_TEXT = "free text"
@@ -108,7 +108,7 @@ def _identifies(table: Table, column: int) -> str | None:
         values = table.texts[column].values[:20]
         contacts = sum(bool(CONTACT.fullmatch(fold_case(value)[:100])) for value in values)
         return PERSONAL_DETAIL if contacts > len(values) / 2 else None
-    return f"{IDENTIFIER}: it numbers the rows" if _numbers_rows(table, column) else None
+    return f"{IDENTIFIER} that numbers the rows" if _numbers_rows(table, column) else None
 
 
 def _numbers_rows(table: Table, column: int) -> bool:

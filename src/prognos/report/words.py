@@ -30,10 +30,12 @@ def figure(value: float | None, like: float | None = None) -> str:
     return f"{value:z,.{decimals}f}"
 
 
-def with_interval(estimate: dict[str, float | None], joint: str = "") -> str:
+def with_interval(
+    estimate: dict[str, float | None], joint: str = "", like: float | None = None
+) -> str:
     if estimate["value"] is None:
         return "cannot be estimated"
-    size = max(abs(bound or 0) for bound in estimate.values())
+    size = max(abs(bound or 0) for bound in (*estimate.values(), like))
     value, low, high = (figure(estimate[key], size) for key in ("value", "low", "high"))
     return f"{value} ({joint}{low} to {high})"
 
@@ -83,8 +85,9 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
     for key in list(dict.fromkeys([next(iter(task.metrics)), summary["metric"], *task.metrics]))[
         :3
     ]:
-        others = [figure(each[key]["value"]) for each in reversed(summary["baselines"].values())]
-        table.append([task.metrics[key].label, with_interval(summary["estimate"][key]), *others])
+        own, baselines = summary["estimate"][key], reversed(summary["baselines"].values())
+        others = [figure(each[key]["value"], own["high"]) for each in baselines]
+        table.append([task.metrics[key].label, with_interval(own), *others])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     leading = [each["name"] for each in summary["features"][:5] if each["importance"] > 0]
     lines = [

@@ -95,7 +95,10 @@ def _other(found: Survey, column: int, role: str | None) -> tuple[str, str]:
         return "left out", "not among --features"
     kinds = ("identifier", "free text", "constant", "empty")
     role = next((kind for kind in kinds if kind in reason), "left out")
-    return role, reason if role == "left out" else f"left out: {reason}"
+    return role, reason if role == "left out" else "left out" if reason in (
+        role,
+        f"an {role}",
+    ) else f"left out: {reason}"
 
 
 def _percent(share: float) -> str:

@@ -1,5 +1,6 @@
 """Which of a table's columns become predictors, and why the others do not."""
 
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -18,6 +19,10 @@ from prognos.study import Study
 
 WIDE = 500
 """Past this many columns they are omics, where zeros and near-perfect markers are ordinary."""
+FOLLOW_UP = re.compile(
+    r"\b(vital( status|\d*$)|death|died|dead|deceased|surviv\w*|follow ?up|fu ?time|outcome"
+    r"|discharged?|length of stay|los|(time|days|months|years) to)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -76,11 +81,17 @@ def _suspicions(block: TableBlock, y: Array | None, classes: int) -> list[str]:
         return found
     every = 1 + len(block.x) // 10_000
     x: Floats = np.where(block.levels > 0, np.nan, block.x[::every])
-    for column, code in sorted(suspect_codes(x).items()):
-        name = block.names[column]
+    suspects = suspect_codes(x)
+    for code in sorted(set(suspects.values())):
+        names = [block.names[j] for j in sorted(suspects) if suspects[j] == code]
         found.append(
-            f"In {name!r}, the value {code:g} lies far from all others. If it stands for a missing "
-            f"value, add --missing {shlex.quote(f'{name}={code:g}')}."
+            f"The value {code:g} lies far from all others in {listing(names)}. Where it stands for "
+            f"a missing value, say so, as in --missing {shlex.quote(f'{names[0]}={code:g}')}."
+        )
+    if y is not None and (later := [n for n in block.names if FOLLOW_UP.search(roles.words(n))]):
+        found.append(
+            f"Named like follow-up data: {listing(later)}. Leave out with --ignore whatever is not "
+            "yet known when the prediction is to be made."
         )
     if y is not None and (strong := [block.names[j] for j in near_perfect(x, y[::every], classes)]):
         found.append(

@@ -71,11 +71,13 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
                 "setting": trial.pipeline.learner.points()[point],
                 "weight": float(share),
                 "seconds": round(trial.seconds, 3),
-                "scores": dict(zip(metrics, values, strict=True)),
+                "scores": {
+                    m: None if np.isnan(v) else v for m, v in zip(metrics, values, strict=True)
+                },
             }
         )
     metric = result.plan.metric
-    rows.sort(key=lambda row: -candidates.task.metrics[metric].sign * row["scores"][metric])
+    rows.sort(key=lambda row: -candidates.task.metrics[metric].sign * (row["scores"][metric] or 0))
     return rows + [
         {"name": trial.pipeline.name, "status": trial.status, "error": trial.error}
         for trial in result.ledger.trials
@@ -105,6 +107,11 @@ def _plain(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]]
 def _search_warnings(result: Result) -> list[str]:
     statuses = Counter(trial.status for trial in result.ledger.trials)
     warnings = []
+    if (next(iter(result.assessment.model.values())).value or 0) > 0.999:
+        warnings.append(
+            "The outcome is predicted all but perfectly, which is rare in patients. Check that "
+            "each leading predictor is truly known before the outcome."
+        )
     if statuses["failed"]:
         failed = counted(statuses["failed"], "candidate")
         warnings.append(f"{failed} could not be fitted; the leaderboard says why.")

@@ -6,7 +6,7 @@ shift calibrate the result, and stay near their priors unless the data speak aga
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.optimize import nnls
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.tasks import Task
+from prognos.tasks.metrics import Metric, ratio
 
 EVENNESS = 30.0
 """The prior precision of each weight about the mean weight."""
@@ -50,11 +51,15 @@ class Candidates:
     paths: Sequence[Floats]
     """Each other trial's scores less `null`, shaped `(points, width, rows)`."""
     metric: str
+    sites: Ints | None = None
+    """If given, patients are ranked only against others of their own site."""
 
     def take(self, rows: Ints) -> "Candidates":
         paths = [path.take(rows, axis=-1) for path in self.paths]
         null = self.null.take(rows, axis=-1)
-        return Candidates(self.task, self.y[rows], self.groups[rows], null, paths, self.metric)
+        sites = None if self.sites is None else self.sites[rows]
+        y, groups = self.y[rows], self.groups[rows]
+        return replace(self, y=y, groups=groups, null=null, paths=paths, sites=sites)
 
     def departure(self, blend: Blend) -> Floats:
         """A blend's scores less `null`."""
@@ -73,7 +78,21 @@ class Candidates:
         predicted = {
             ranks: self.predictions(departure, ranks) for ranks in {m.ranks for m in chosen}
         }
-        return np.array([m.measure(predicted[m.ranks], self.y, weights) for m in chosen])
+        return np.array([self._measure(m, predicted[m.ranks], weights) for m in chosen])
+
+    def _measure(self, metric: Metric, predicted: Floats, weights: Floats) -> Floats:
+        if self.sites is None or not metric.ranks:
+            return metric.measure(predicted, self.y, weights)
+        # Telling one site's patients from another's is of no use at a new site.
+        parts = [(predicted[:, rows], self.y[rows], weights[..., rows]) for rows in self._site_rows]
+        values = np.array([metric.measure(*part) for part in parts])
+        sizes = np.array([part[2].sum(axis=-1) for part in parts]) * np.isfinite(values)
+        return ratio(np.nansum(values * sizes, axis=0), sizes.sum(axis=0))
+
+    @cached_property
+    def _site_rows(self) -> list[Ints]:
+        sites = np.asarray(self.sites)
+        return [np.flatnonzero(sites == site) for site in np.unique(sites)]
 
     def predictions(self, departure: Floats, pooled: bool) -> Floats:
         null = self._pooled_null if pooled else self.null

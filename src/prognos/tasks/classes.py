@@ -174,8 +174,8 @@ class Binary(Classes):
 
     def interpret(self, headline: float) -> str:
         return (
-            f"Given one new patient of each class, the model is expected to give the higher risk "
-            f"to the one in {str(self.labels[1])!r} {headline:.0%} of the time; chance is 50%."
+            f"Given one new patient of each class, the model is expected to rank them the right "
+            f"way round {headline:.0%} of the time; chance is 50%."
         )
 
 

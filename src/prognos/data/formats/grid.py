@@ -124,7 +124,9 @@ def _data_rows(
         last, label = rows[-1], fold_case(texts[0].values[code])
         gap_above = not filled[max(last - 3, rows[0]) : last].all()
         lone = filled[last] == 1 and width > 2 and not is_number(label)
-        if label.rstrip(":") not in TOTALS and not (lone and (gap_above or " " in label)):
+        if label.rstrip(":") not in TOTALS and not (
+            lone and (gap_above or " " in label or not label[:1].isalnum())
+        ):
             break
         notes.append(f"Row {first_row + last} holds totals or a note, and was passed over.")
         rows = rows[:-1]

@@ -43,6 +43,8 @@ def _has_units(rows: list[list[str]]) -> bool:
     """Whether the first row has words, and never a number, above columns of numbers."""
     if len(rows) < 2 or any(map(is_number, rows[0])):
         return False
+    if set("".join(rows[0])) == {"-"}:  # No column has a unit, or it is a ruled line.
+        return True
     columns = zip(*(row for row in rows if len(row) == len(rows[0])), strict=True)
     numeric = [top for top, *rest in columns if sum(map(is_number, rest)) > len(rest) / 2]
     return sum(top not in NO_VALUE for top in numeric) > len(numeric) / 2

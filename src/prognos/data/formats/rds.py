@@ -57,7 +57,9 @@ def read(path: Path, request: Request) -> Table:
         frame = rdata.conversion.convert(parsed, constructors, default_encoding="utf-8")
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{path} holds no data frame. In R: saveRDS(as.data.frame(x), file)")
-    return with_labels(from_pandas(frame, request.verbatim, str(path)), value_labels)
+    table = from_pandas(frame, request.verbatim, str(path))
+    table.numbers[np.isnan(table.numbers)] = np.nan  # R's NA is a NaN that makes NumPy warn.
+    return with_labels(table, value_labels)
 
 
 def _numbers(values: Any) -> Any:

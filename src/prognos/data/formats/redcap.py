@@ -40,7 +40,7 @@ def with_dictionary(table: Table, data: object, dictionary: Path | None) -> Tabl
             withheld[field[NAME]] = "free text"
         for ending in ("complete", "timestamp"):
             withheld[f"{field[FORM]}_{ending}"] = "REDCap's own record of a form"
-    withheld[fields[0][NAME]] = "an identifier: REDCap's record id"
+    withheld[fields[0][NAME]] = "REDCap's record identifier"
     # A checkbox field is exported as one column for each choice, named FIELD___CODE.
     stems = [name.partition("___")[0] for name in table.names]
     return replace(
