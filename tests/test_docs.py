@@ -28,4 +28,6 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 
 def test_every_option_is_in_the_manual():
     manual = (ROOT / "docs/usage.md").read_text().replace("--no-", "--")
-    assert [name for name in Study.model_fields if f"`--{name.replace('_', '-')}" not in manual] == []
+    assert [
+        name for name in Study.model_fields if f"`--{name.replace('_', '-')}" not in manual
+    ] == []

@@ -78,7 +78,7 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any, reset: bool) -> Table:
         if _is_named(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            table = read_table(X)
+            table = read_table(X.reset_index(drop=True) if is_frame(X, "pandas") else X)
         else:
             numbers = validate_data(
                 self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan"

@@ -20,9 +20,16 @@ def column_of(values, rows=120):
 @pytest.mark.parametrize(
     ("text", "value"),
     [
-        *[("<0.5", 0.5), ("> 90", 90), ("≤2", 2), ("12%", 12), ("1e-3", 0.001), (".5", 0.5)],
+        *[("<0.5", 0.5), ("> 90", 90), ("≤2", 2), ("90+", 90), ("1e-3", 0.001), (".5", 0.5)],
         *[("\u22123", -3), ("(4.5)", -4.5), ("1,234.5", 1234.5), ("1'000", 1000), ("TRUE", 1)],
-        *[("\uff11\uff12", 12), ("120/80", None), ("1,23", None), ("1_000", None), ("e5", None)],
+        *[
+            ("\uff11\uff12", 12),
+            ("120/80", None),
+            ("1,23", 1.23),
+            ("3+", None),
+            ("1_000", None),
+            ("e5", None),
+        ],
     ],
 )
 def test_numbers_are_read_as_people_write_them(text, value):
@@ -86,3 +93,10 @@ def test_infinity_is_a_counted_gap():
     _, values, warnings = column_of([np.inf, 1.5, 1e300, 2.5])
     np.testing.assert_array_equal(values[:4], [np.nan, 1.5, np.nan, 2.5])
     assert "Infinite values in 'v'" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    "cells", [["5.3 H", "3.3 L", "4"], ["5,3", "3.3", "4"], ["5.3%", "3.3 %", "4%"]]
+)
+def test_flags_percent_signs_and_mixed_marks_leave_numbers(cells):
+    np.testing.assert_allclose(column_of(cells)[1][:3], [5.3, 3.3, 4])

@@ -6,9 +6,11 @@ import lzma
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from cohorts import clinic, intake_of
 
+import prognos
 from prognos import InputError
 from prognos.data.formats.delimited import decode
 from prognos.data.readers import read_table
@@ -58,6 +60,8 @@ SAVED = {
     "empty rows": below_header(",,,,,,,\n\n  ") + "\n\n",
     "header twice": below_header(text().split("\n")[0]),
     "totals": text() + "Total,1,2,,,,,3\n",
+    "statistics": text() + "Mean,1,2,,,,,3\nSD,1,2,,,,,3\n",
+    "unlabelled sums": text(pd.concat([TABLE, TABLE.sum(numeric_only=True).to_frame().T])),
     "footnote": text() + "\nSource: the registry\n",
     "trailing separators": text().replace("\n", ",\n"),
     "spaces": text(sep=";").replace(";", " ; "),
@@ -138,3 +142,18 @@ def test_an_unsound_or_ambiguous_file_is_refused_with_its_cause(content, cause, 
 def test_a_damaged_file_is_refused(name, tmp_path):
     with pytest.raises(InputError, match=name):
         read_table(saved(tmp_path, gzip.compress(text().encode())[:200], name))
+
+
+@pytest.mark.parametrize("marks", [(".", ","), (",", ".")])
+def test_one_patient_is_read_with_trainings_decimal_mark(marks, tmp_path):
+    separator = ";" if marks[1] == "," else ","
+    table = TABLE.assign(platelets=[f"{100 + i}{marks[0]}000" for i in np.arange(60) % 50])
+    training = saved(tmp_path, text(table, sep=separator, decimal=marks[1]))
+    model = prognos.fit(training, "died", features="âge,platelets", effort="quick").model
+    one = pd.DataFrame({"âge": [50], "platelets": [f"120{marks[0]}000"]})
+    predicted = model.predict(saved(tmp_path, text(one, sep=separator), "one.csv"))
+    assert predicted.equals(model.predict(one.assign(platelets=120_000)))
+
+
+def test_a_first_patient_with_words_for_numbers_is_not_taken_for_units(tmp_path):
+    assert len(read_table(saved(tmp_path, "a,b,c\npending,pending,\n1,2,3\n4,5,6\n"))) == 3

@@ -215,3 +215,14 @@ def test_a_missing_extra_is_named_with_its_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(InputError, match=r"pip install .*\[formats\]"):
         read_table(tmp_path / "t.sav")
+
+
+def test_declared_missing_codes_hold_for_later_files_that_do_not_declare_them(tmp_path):
+    spss(tmp_path / "t.sav")
+    model = prognos.fit(tmp_path / "t.sav", "died", effort="quick").model
+    np.testing.assert_array_equal(risks(model, CODED.fillna({"crp": 999})), risks(model, CODED))
+
+
+def test_a_cell_that_is_merged_downward_holds_for_each_row(tmp_path):
+    TABLE.sort_values("ward").set_index(["ward", "age"]).to_excel(tmp_path / "t.xlsx")
+    np.testing.assert_array_equal(intake_of(tmp_path / "t.xlsx").block.x, intake_of(TABLE).block.x)

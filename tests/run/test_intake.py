@@ -33,6 +33,11 @@ def test_features_and_ignore_pick_the_predictors():
         ("status", np.where(CASE, "deceased", "home"), "another coding"),
         ("flag", CASE ^ (ROW == 0), "another coding"),
         ("exit", np.where(CASE, 1 + ROW % 3, 0), "another coding"),
+        ("gappy", np.where(ROW % 10, np.where(CASE, "gone", "home"), None), "another coding"),
+        ("slip", np.where(CASE | (CASE.argmin() == ROW), SHUFFLED / 7, np.nan), "only one class"),
+        ("Phone (home)", 7919 * SHUFFLED, "a personal identifier"),
+        ("D.O.B.", TABLE.admitted, "a personal identifier"),
+        ("Chart #", 7919 * SHUFFLED, "an identifier"),
         ("days", np.where(CASE, SHUFFLED / 7, np.nan), "only one class"),
         ("cause", np.where(CASE & (ROW % 2 == 0), "stroke", None), "only one class"),
     ],
@@ -59,10 +64,12 @@ def test_strong_biomarkers_and_look_alike_names_are_kept():
     table = TABLE.assign(
         troponin=rng.normal(8 * CASE),
         rapid_test=CASE ^ (rng.random(300) < 0.04),
+        exhaled_NO=rng.integers(5, 900, 300),
+        stay=pd.to_timedelta(rng.integers(1, 900, 300), "h"),
         ID1=rng.normal(size=300),
         admission_type_id=ROW % 6,
         drug_name=rng.choice(["a", "b", "c"], 300),
-        platelets=rng.integers(100_000, 400_000, 300),
+        platelet_number=rng.integers(100_000, 400_000, 300),
     )
     assert intake_of(table).excluded == {}
 
@@ -160,3 +167,39 @@ def test_columns_named_like_follow_up_are_pointed_out():
         columns={"crp": "LengthOfStay", "ward": "VITAL10", "noise": "vital_capacity"}
     )
     assert "follow-up data: 'LengthOfStay', 'VITAL10'." in intake_of(table).warnings[0]
+
+
+def test_a_coarser_form_of_the_outcome_is_left_out():
+    bands = clinic(task="regression").assign(
+        high=lambda t: t.pressure > 125,
+        band=lambda t: pd.cut(t.pressure, [0, 115, 125, 999], labels=["b", "c", "a"]),
+    )
+    assert list(intake_of(bands, "pressure").excluded) == ["high", "band"]
+    stages = clinic(task="multiclass").assign(advanced=lambda t: t.stage != "early")
+    assert list(intake_of(stages, "stage").excluded) == ["advanced"]
+
+
+WHO = ROW // 5
+NAMES = np.array([f"k{7 * i % 60}x" for i in WHO])
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        *(lambda t, n=n: t.assign(**{n: NAMES}) for n in ("mouse_id", "Hosp No", "Patient Name")),
+        lambda t: t.assign(hadm_id=WHO),
+        lambda t: t.assign(patient_id=10**17 + WHO),
+        lambda t: t.assign(patient_id=np.where(ROW % 5, None, NAMES)),
+        lambda t: t.set_axis(pd.Index(NAMES, name="patient_id")),
+        lambda t: t.assign(patient_id=WHO, visit_id=ROW % 20),
+        lambda t: t.assign(tag=NAMES, died=np.where(SHUFFLED[WHO] % 2, "yes", "no")),
+    ],
+)
+def test_patients_are_found_however_their_rows_are_marked(mark, tmp_path):
+    table = mark(TABLE)
+    table.to_csv(tmp_path / "t.csv", index=table.index.name is not None)
+    for data in (table, tmp_path / "t.csv"):
+        intake = intake_of(data)
+        groups = intake.cohort.groups[intake.positions]
+        assert pd.factorize(groups)[0].tolist() == WHO.tolist()
+        assert intake.predictors == tuple(TABLE.columns[:-1])

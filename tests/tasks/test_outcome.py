@@ -47,6 +47,8 @@ def test_the_task_can_be_named():
         ("Responder", "Non-responder"),
         ("ER+", "ER-"),
         ("t2d", "control"),
+        ("Non-survivor", "Survivor"),
+        ("1:DECEASED", "0:LIVING"),
     ],
 )
 def test_the_event_is_the_positive_class_even_when_it_is_the_commoner(event, other):
@@ -63,7 +65,7 @@ def test_the_positive_class_can_be_named():
     assert intake.cohort.y[intake.positions][:2].tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("gap", [None, np.nan, "", " ", "NA", "n/a"])
+@pytest.mark.parametrize("gap", [None, np.nan, "", " ", "NA", "n/a", "?", "Unknown"])
 def test_rows_without_an_outcome_are_set_aside_and_counted(gap):
     intake = intake_of(with_outcome(["yes", "no", "no", gap]))
     assert intake.cohort.task.labels == ("no", "yes")

@@ -14,17 +14,10 @@ GAPS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "#name?"}
 )
 """What software writes for a missing value."""
-NO_VALUE = GAPS | {"-", "--", "---", "\u2013", "\u2014", "?", "none", "nd", "n.d.", "n.a.", "nk"}
-NO_VALUE |= {
-    "unknown",
-    "unk",
-    "missing",
-    "not done",
-    "not available",
-    "not recorded",
-    "inf",
-    "-inf",
-}
+UNKNOWN = GAPS | {"?", "n.a.", "nk", "unknown", "unk", "missing"}
+UNKNOWN |= {"not done", "not available", "not recorded"}
+"""What people write for one."""
+NO_VALUE = UNKNOWN | {"-", "--", "---", "\u2013", "\u2014", "none", "nd", "n.d.", "inf", "-inf"}
 """What also stands for one among numbers or dates, though it could be a category elsewhere."""
 TRUTH = {"true": "1", "false": "0"}
 _PLAIN = str.maketrans({"\u2212": "-", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'})
@@ -34,7 +27,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+|\d+"
     return re.compile(
         rf"(?:[<>]=?|[≤≥~])? ?[$€£]?(?P<sign>[-+]?)(?=[{decimal}]?\d)(?P<whole>{whole})?"
-        rf"(?:[{decimal}](?P<part>\d*))?(?P<power>e[-+]?\d+)? ?%?",
+        rf"(?:[{decimal}](?P<part>\d*))?(?P<power>e[-+]?\d+)?(?:(?<=\d\d)\+)?",
         re.ASCII,
     )
 
@@ -43,7 +36,7 @@ _NUMBER: dict[Mark, re.Pattern[str]] = {
     ".": _number_pattern(".", ","),
     ",": _number_pattern(",", "."),
 }
-_WITH_UNIT = re.compile(r"(.*\d) ?((?:[^\W\d_]|°)[\w/%°.^ ]*)")
+_WITH_UNIT = re.compile(r"(.*\d) ?((?:[^\W\d_]|[°%*])[\w/%°.^ ]*)")
 
 
 def fold_case(value: object) -> str:
@@ -77,7 +70,12 @@ def number(text: str, decimal: Mark) -> float | None:
         text = "-" + text[1:-1]
     elif text.endswith("-") and "." in text.replace(decimal, "."):  # Not a grade such as 4-.
         text = "-" + text[:-1]
-    if not (parts := _NUMBER[decimal].fullmatch(TRUTH.get(text, text))):
+    text = TRUTH.get(text, text)
+    # Where several people typed, a cell may use the other mark: 4,5 can be read only one way.
+    parts = _NUMBER[decimal].fullmatch(text) or _NUMBER["," if decimal == "." else "."].fullmatch(
+        text
+    )
+    if not parts:
         return None
     whole = "".join(filter(str.isdigit, parts["whole"] or "0"))
     value = float(f"{parts['sign']}{whole}.{parts['part'] or ''}{parts['power'] or ''}")
@@ -93,6 +91,7 @@ def decimal_mark(texts: Iterable[str]) -> Mark | None:
     votes: Counter[Mark] = Counter()
     for text in texts:
         if "," in text or "." in text:
+            text = split_unit(text)[0]
             marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)]
             if len(marks) == 1:
                 votes[marks[0]] += 1

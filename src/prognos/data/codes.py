@@ -26,19 +26,20 @@ def with_labels(table: Table, labels: Mapping[str, Mapping[Any, str]]) -> Table:
     Where only some have, as the ends of a scale do, it stays a number, and a code that is
     labelled "unknown" or the like is a gap.
     """
-    texts, keyed = dict(table.texts), dict(table.labels)
+    texts, keyed, missing = dict(table.texts), dict(table.labels), list(table.missing)
     for name, given in labels.items():
         if (column := table.find(name)) is None:
             continue
         meaning = {category_key(code): str(label) for code, label in given.items()}
         blank = {code for code, label in meaning.items() if NO_ANSWER.fullmatch(fold_case(label))}
+        missing += [f"{table.names[column]}={code}" for code in sorted(blank)]
         cells = _without(table.cells(column), blank | {""})
         keys = [category_key(value) for value in cells.values]
         texts[column] = cells
         if sum(key not in meaning for key in keys) <= len(keys) / 4:
             texts[column] = Cells(cells.codes, [meaning.get(key, key) for key in keys])
             keyed[column] = meaning
-    return replace(table, texts=texts, labels=keyed)
+    return replace(table, texts=texts, labels=keyed, missing=tuple(missing))
 
 
 def without_codes(table: Table, rules: Iterable[str], required: bool = True) -> Table:
@@ -55,13 +56,20 @@ def without_codes(table: Table, rules: Iterable[str], required: bool = True) -> 
             if required:
                 raise
             continue
-        value = number(fold_case(code), ".")
+        key, value = category_key(code), number(fold_case(code), ".")
         if value is not None:
-            numbers[:, columns] = np.where(
-                numbers[:, columns] == value, math.nan, numbers[:, columns]
-            )
+            # A file that was stored in single precision holds 99.9 only nearly.
+            coded = np.isclose(numbers[:, columns], value, rtol=1e-7, atol=0)
+            numbers[:, columns] = np.where(coded, math.nan, numbers[:, columns])
         for column in texts.keys() & columns:
-            texts[column] = _without(texts[column], {category_key(code)})
+            spelled = map(category_key, texts[column].values)
+            keys = {
+                text
+                for text in spelled
+                if value is not None and number(text, table.decimal or ".") == value
+            }
+            label = table.labels.get(column, {}).get(key, key)
+            texts[column] = _without(texts[column], keys | {key, category_key(label)})
     return replace(table, texts=texts, numbers=numbers)
 
 

@@ -26,6 +26,7 @@ SHARED_BY = 5
 """How many patients must share a category before the model may store it."""
 MISSING, OTHER, FIRST_LEVEL = 0, 1, 2
 FEW_VALUES = 10
+FLAGS = {"h", "l", "hh", "ll", "high", "low", "*"}
 GLANCE = 2000
 """How many distinct values are looked at to tell a column's kind."""
 
@@ -47,8 +48,11 @@ class Number:
             return None
         texts = _glance(table, column)
         units = {split_unit(text)[1] for text in texts} - {""}
-        unit = units.pop() if len(units) == 1 and len(texts) > FEW_VALUES else ""
-        bare = [text.removesuffix(unit).strip() for text in texts]
+        if units == {"%"} or (len(units) == 1 and len(texts) > FEW_VALUES and units - FLAGS):
+            (unit,) = units
+        else:
+            unit = ""
+        bare = [_bare(text, unit) for text in texts]
         mark = decimal_mark(bare) or table.decimal or "."
         odd = [text for text in bare if number(text, mark) is None]
         # Codes such as 250.01 and V45 have many odd values with digits; a laboratory's have few.
@@ -61,11 +65,16 @@ class Number:
     def read(self, table: Table, column: int, notes: list[str]) -> Floats:
         cells = table.cells(column)
         if all(type(value) in (int, float) for value in cells.values):
+            if self.unit == "%" and 0 < max(cells.values, default=0) <= 1:
+                raise InputError(
+                    f"{table.place(column)} has bare numbers up to 1, where training had "
+                    "percentages. They could be fractions: write them as text, such as 45%."
+                )
             return cells.spread(cells.values, math.nan).astype(float)
         # A model that was fitted to bare codes reads a labelled column by its codes.
         codes = {label: code for code, label in table.labels.get(column, {}).items()}
         written = (codes.get(value, value) for value in cells.values)
-        texts = [fold_case(value).removesuffix(self.unit).strip() for value in written]
+        texts = [_bare(fold_case(value), self.unit) for value in written]
         mark = _mark(table, column, texts)
         values = [number(text, mark) for text in texts]
         if odd := [position for position, value in enumerate(values) if value is None]:
@@ -188,6 +197,14 @@ def _glance(table: Table, column: int) -> list[str]:
     values = table.texts[column].values
     texts = dict.fromkeys(map(fold_case, values[:: 1 + len(values) // (GLANCE + 1)]))
     return [text for text in texts if text not in NO_VALUE]
+
+
+def _bare(text: str, unit: str) -> str:
+    """A number without its column's unit, or a laboratory's flag for high or low."""
+    amount, after = split_unit(text)
+    return (
+        amount if after == unit or (not unit and after in FLAGS and " " + after in text) else text
+    )
 
 
 def _mark(table: Table, column: int, texts: list[str]) -> Mark:

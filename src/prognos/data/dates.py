@@ -66,7 +66,7 @@ def days(text: str, order: Order) -> float | None:
         fields.update(zip(names, (fields["first"], fields["other"]), strict=True))
     year, month = int(fields["year"]), fields["month"]
     if len(fields["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # As POSIX reads them.
+        year += 1900 if year >= 40 else 2000
     try:
         number = int(month) if month.isdigit() else MONTHS.index(month[:3]) + 1
         day = date(year, number, int(fields["day"]))

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prognos.arrays import Array, Floats
+from prognos.arrays import Array, Floats, Ints, Mask
 from prognos.data import limits
 from prognos.data.table import Cells, Table, distinct_names, named_columns
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 SOURCE = "The table"
 CELLS_AT_ONCE = 1 << 20
+EXACT = 2.0**53
+"""Whole numbers past this lose digits as floats, so they keep their spelling instead."""
 
 
 def is_frame(data: object, library: str) -> bool:
@@ -27,14 +30,21 @@ def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = 
     import pandas as pd
 
     limits.check_shape(source, *frame.shape)
+    width = frame.shape[1]
+    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
+        # A named index often holds the patient's id.
+        frame = pd.concat(
+            [frame.reset_index(drop=True), frame.index.to_frame(index=False)[levels]], axis=1
+        )
     names = distinct_names(frame.columns.tolist())
     kinds = frame.dtypes.tolist()
     plain = np.array([kind.kind in "iuf" for kind in kinds], bool)
     plain[named_columns(names, verbatim)] = False
     numbers = np.full(frame.shape, np.nan, order="F")
     texts = {}
-    numeric, other = np.flatnonzero(plain), np.flatnonzero(~plain)
+    numeric = np.flatnonzero(plain)
     numbers[:, numeric] = frame.take(numeric, axis=1).to_numpy(float, na_value=np.nan)
+    other = np.flatnonzero(~plain | _too_long(numbers))
     step = max(1, CELLS_AT_ONCE // max(len(frame), 1))
     for start in range(0, len(other), step):
         columns = other[start : start + step]
@@ -44,11 +54,12 @@ def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = 
                 codes, distinct = pd.factorize(values)
             except TypeError:  # Lists and the like cannot be hashed.
                 codes, distinct = pd.factorize(np.array([str(value) for value in values], object))
-            texts[column] = Cells(codes, distinct.tolist())
+            texts[column] = _cells(codes, distinct.tolist())
     declared: dict[int, dict[str, str]] = {
         j: {} for j in texts if isinstance(kinds[j], pd.CategoricalDtype)
     }
-    return Table(source, names, numbers, texts, np.arange(1, len(frame) + 1), labels=declared)
+    rows, index = np.arange(1, len(frame) + 1), frozenset(range(width, len(names)))
+    return Table(source, names, numbers, texts, rows, labels=declared, annotations=index)
 
 
 def from_polars(frame: "pl.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
@@ -61,10 +72,10 @@ def from_polars(frame: "pl.DataFrame", verbatim: Collection[str], source: str = 
     numbers = np.full(frame.shape, np.nan, order="F")
     for column in np.flatnonzero(plain).tolist():
         series = columns[column]
-        numbers[:, column] = (
-            series.cast(pl.Float64) if series.dtype.is_decimal() else series
-        ).to_numpy()
-    texts = {column: series_cells(columns[column]) for column in np.flatnonzero(~plain).tolist()}
+        exotic = series.dtype.is_decimal() or series.dtype in (pl.Int128, pl.UInt128)
+        numbers[:, column] = (series.cast(pl.Float64) if exotic else series).to_numpy()
+    worded = np.flatnonzero(~plain | _too_long(numbers)).tolist()
+    texts = {column: series_cells(columns[column]) for column in worded}
     declared: dict[int, dict[str, str]] = {
         j: {} for j in texts if isinstance(columns[j].dtype, pl.Categorical | pl.Enum)
     }
@@ -97,14 +108,25 @@ def series_cells(series: "pl.Series") -> Cells:
         found: dict[Any, int] = {None: -1}
         values = [str(v) if isinstance(v, list | dict) else v for v in series.to_list()]
         codes = [found.setdefault(value, len(found) - 1) for value in values]
-        return Cells(np.array(codes, int), list(found)[1:])
+        return _cells(np.array(codes, int), list(found)[1:])
     distinct = series.drop_nulls().unique(maintain_order=True)
     if distinct.is_empty():
         return Cells(np.full(len(series), -1), [])
     positions = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
-    return Cells(
+    return _cells(
         series.replace_strict(distinct, positions, default=-1).to_numpy(), distinct.to_list()
     )
+
+
+def _cells(codes: Ints, values: list[Any]) -> Cells:
+    """Lengths of time count in days."""
+    if values and isinstance(values[0], timedelta):
+        values = [v / timedelta(days=1) if isinstance(v, timedelta) else v for v in values]
+    return Cells(codes, values)
+
+
+def _too_long(numbers: Floats) -> Mask:
+    return np.asarray((np.abs(numbers[:100]) > EXACT).any(axis=0))
 
 
 def frame_like(data: object, columns: dict[str, Array]) -> Any:

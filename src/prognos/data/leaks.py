@@ -23,46 +23,67 @@ def leaks(x: Floats, levels: Ints, y: Array, classes: int) -> dict[int, str]:
     every = 1 + len(x) // ROWS
     if classes:
         every = min(every, 1 + np.bincount(y).min() // 200)
-    x, y = x[::every], y[::every]
-    if not classes:
-        return dict.fromkeys(np.flatnonzero(_same_order(x, y) & (levels == 0)).tolist(), RECODED)
+    x, y = np.where(gaps(x[::every], levels), np.nan, x[::every]), y[::every]
     surprise = np.log(max(x.shape[1], 1) / CHANCE)
-    filled = ~gaps(x, levels)
-    found = dict.fromkeys(np.flatnonzero(_one_sided(filled, y, surprise)).tolist(), ONE_SIDED)
-    if -np.log(np.bincount(y)[y] / len(y)).sum() > surprise:
-        ordered = np.sort(x.T)
-        codes = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
-        # A score with many steps may separate the classes on its merits.
-        most = np.minimum(classes + np.where(levels > 0, 20, 4), len(y) / 4)
-        for column in np.flatnonzero(codes <= most).tolist():
-            if _recodes(x[:, column], y):
-                found.setdefault(column, RECODED)
+    ordered = np.sort(x.T)
+    codes = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
+    # A score with many steps may separate the classes on its merits.
+    few = (codes > 1) & (codes <= np.minimum(classes + np.where(levels > 0, 20, 4), len(y) / 4))
+    if classes:
+        found = dict.fromkeys(np.flatnonzero(_one_sided(x, y, surprise)).tolist(), ONE_SIDED)
+        suspects, test = few, _maps_to_classes
+    else:
+        steps = np.diff(x[np.argsort(y)], axis=0)[np.diff(np.sort(y)) > 0]
+        rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+        found, test = {}, _follows_order
+        suspects = (few & (rises + falls < codes)) | (np.minimum(rises, falls) == 0)
+    for column in np.flatnonzero(suspects).tolist():
+        known = ~np.isnan(x[:, column])
+        if known.any() and test(x[known, column], y[known], surprise):
+            found.setdefault(column, RECODED)
     return found
 
 
-def _one_sided(filled: Mask, y: Ints, surprise: float) -> Mask:
-    """Columns with entries in just one class, and too many there for chance."""
-    entries = np.array([filled[y == k].sum(axis=0) for k in range(y.max() + 1)])
-    total, share = entries.sum(axis=0), np.bincount(y)[entries.argmax(axis=0)] / len(y)
-    return np.asarray((entries.max(axis=0) == total) & (-total * np.log(share) > surprise))
+def _one_sided(x: Floats, y: Ints, surprise: float) -> Mask:
+    """Columns with entries in just one class, bar slips, and too many there for chance."""
+    entries = np.array([(~np.isnan(x[y == k])).sum(axis=0) for k in range(y.max() + 1)])
+    inside, share = entries.max(axis=0), np.bincount(y)[entries.argmax(axis=0)] / len(y)
+    slips = entries.sum(axis=0) - inside
+    slight = slips <= np.ceil(EXCEPTIONS * inside * np.minimum(1, (1 - share) / share))
+    return np.asarray(slight & (-inside * np.log(share) > surprise + slips * np.log(len(y))))
 
 
-def _recodes(values: Floats, y: Ints) -> bool:
-    """Whether each value stands for one class."""
+def _maps_to_classes(values: Floats, y: Ints, surprise: float) -> bool:
+    """Whether each value stands for one class, or each class has one value."""
     codes = np.unique(values, return_inverse=True)[1]
-    classes = y.max() + 1
-    table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes)
-    table = table.reshape(-1, classes)
-    exceptions = len(y) - table.max(axis=1).sum()
-    return bool(exceptions <= EXCEPTIONS * (len(y) - table.sum(axis=0).max()))
+    table = np.zeros((codes.max() + 1, y.max() + 1), int)
+    np.add.at(table, (codes, y), 1)
+    for counts in (table, table.T):
+        exceptions, totals = len(y) - counts.max(axis=1).sum(), counts.sum(axis=0)
+        if exceptions <= EXCEPTIONS * (len(y) - totals.max()) and _entropy(totals) > surprise + len(
+            counts
+        ):
+            return True
+    return False
 
 
-def _same_order(x: Floats, y: Floats) -> Mask:
-    """Columns that rise, or fall, with the outcome without exception, as another unit would."""
-    steps = np.diff(x[np.argsort(y)], axis=0)[np.diff(np.sort(y)) > 0]
-    rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    moves = rises + falls
-    return np.asarray((moves >= min(15, max(len(steps), 8))) & (np.minimum(rises, falls) == 0))
+def _follows_order(values: Floats, y: Floats, surprise: float) -> bool:
+    """Whether values are the outcome in another unit, or cut into bands."""
+    counts = np.unique(values, return_counts=True)[1]
+    if _entropy(counts) <= surprise + len(counts):
+        return False
+    for signed in (values, -values):
+        steps = np.diff(signed[np.lexsort((signed, y))])
+        banded = len(counts) <= 20 and np.count_nonzero(steps) < len(counts)
+        if banded or (steps >= 0).all():
+            return True
+    return False
+
+
+def _entropy(counts: Ints) -> float:
+    """How unlikely any one arrangement of values with these counts is, as a log."""
+    counts = counts[counts > 0]
+    return float(-counts @ np.log(counts / counts.sum()))
 
 
 def near_perfect(x: Floats, y: Array, classes: int) -> list[int]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from prognos.data.cells import Mark
+
 
 @dataclass(frozen=True)
 class Request:
@@ -12,3 +14,5 @@ class Request:
     """Columns that the table should have, which tell its sheet from a workbook's others."""
     sheet: str | None = None
     dictionary: Path | None = None
+    decimal: Mark | None = None
+    """The decimal mark to assume if the table shows none."""

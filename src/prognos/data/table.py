@@ -56,6 +56,8 @@ class Table:
     # What some formats declare.
     labels: dict[int, dict[str, str]] = field(default_factory=dict)
     """The columns declared to be categories, each with the label of any codes."""
+    missing: tuple[str, ...] = ()
+    """Codes that were made gaps, as `COLUMN=CODE`."""
     withheld: dict[int, str] = field(default_factory=dict)
     """Columns that are not for predicting, and why."""
     annotations: frozenset[int] = frozenset()

@@ -9,6 +9,7 @@ import numpy as np
 
 from prognos.arrays import Array, Floats
 from prognos.blocks.table import TABLE
+from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
 from prognos.data.readers import read_table
@@ -48,7 +49,9 @@ class Model:
     schema: Schema
     scorer: Scorer
     missing: tuple[str, ...] = ()
-    """The rules of `--missing`."""
+    """The codes for a missing value that the study or its file declared."""
+    decimal: Mark | None = None
+    """Training's decimal mark, for a file too short to show its own."""
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
@@ -63,7 +66,10 @@ class Model:
 
     def columns(self, data: Any, sheet: str | None = None) -> dict[str, Array]:
         """The same as plain arrays, led by the id if the table has one."""
-        table = read_table(data, Request((self.id,) if self.id else (), self.schema.names, sheet))
+        request = Request(
+            (self.id,) if self.id else (), self.schema.names, sheet, None, self.decimal
+        )
+        table = read_table(data, request)
         columns = self.task.columns(self.predictions(table))
         if self.id and (column := table.find(self.id)) is not None:
             name = f"{self.id} (id)" if self.id in columns else self.id

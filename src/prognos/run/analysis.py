@@ -44,9 +44,8 @@ class Run:
     def model(self) -> Model:
         intake = self.intake
         task, schema, roles = intake.cohort.task, intake.block.schema, intake.roles
-        return Model(
-            task, roles["target"], roles.get("id"), schema, self.result.scorer, self.study.missing
-        )
+        habits = intake.missing, intake.decimal
+        return Model(task, roles["target"], roles.get("id"), schema, self.result.scorer, *habits)
 
     @cached_property
     def summary(self) -> dict[str, Any]:

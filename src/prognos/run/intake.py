@@ -1,6 +1,6 @@
 """From a table and a study to a cohort, with an account of all that was done on the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.table import TABLE, TableBlock
 from prognos.cohort import Cohort
+from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.columns import Date, Number
 from prognos.data.copies import originals
@@ -15,9 +16,9 @@ from prognos.data.groups import by_first_appearance, linked, sameness
 from prognos.data.order import canonical_order
 from prognos.data.readers import read_table
 from prognos.data.request import Request
-from prognos.data.roles import patient_columns
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
+from prognos.run.grouping import group_rows
 from prognos.run.predictors import Predictors, choose_predictors
 from prognos.study import Study
 from prognos.tasks import Task
@@ -58,6 +59,8 @@ class Intake:
     positions: Ints
     """Which row of the cohort each of those became."""
     sites: list[str]
+    missing: tuple[str, ...]
+    decimal: Mark | None
     excluded: dict[str, str]
     warnings: list[str]
     notes: list[str]
@@ -78,8 +81,13 @@ def survey(table: Table, study: Study) -> Survey:
         column = Outcome.read(table, named["target"], study)
         used = _usable_rows(column, weights, warnings)
         table, weights, outcome = table.take(used), weights[used], column.settle(used, study)
-    groups = _groups(table, named, study, notes)
     task, y = outcome or (None, None)
+    others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
+    given = [named[role] for role in ("group", "id") if role in named]
+    grouping = group_rows(table, given, sorted(others), y)
+    groups, notes = grouping.groups, notes + grouping.notes
+    why = "an identifier, or a code for the outcome: each value has only one"
+    table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
     found = choose_predictors(
         table, study, set(named.values()), groups, y, task.classes if task else 0
     )
@@ -136,6 +144,8 @@ def take_in(table: Table, study: Study) -> Intake:
         labels,
         positions,
         site_names,
+        table.missing + study.missing,
+        table.decimal,
         excluded,
         warnings,
         found.notes,
@@ -222,19 +232,3 @@ def _usable_rows(outcome: Outcome, weights: Floats, warnings: list[str]) -> Ints
             f"least {FEWEST_PATIENTS} are needed, of more than one class or value."
         )
     return used
-
-
-def _groups(table: Table, named: dict[str, int], study: Study, notes: list[str]) -> Ints:
-    """Rows are tied by the group, by an id that repeats, and by any column named like one."""
-    others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
-    ties = [named[role] for role in ("group", "id") if role in named]
-    groups: Ints = np.arange(len(table))
-    for column in dict.fromkeys(ties + patient_columns(table, sorted(others))):
-        codes = sameness(table.cells(column))
-        if (count := len(np.unique(codes[codes >= 0]))) < np.count_nonzero(codes >= 0):
-            groups = linked(groups, codes)
-            notes.append(
-                f"Rows that share a value of {table.names[column]!r} ({counted(count, 'value')}) "
-                "stay together in every split."
-            )
-    return groups

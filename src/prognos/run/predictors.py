@@ -11,6 +11,7 @@ from prognos.blocks.table import TableBlock
 from prognos.data import roles
 from prognos.data.codes import suspect_codes
 from prognos.data.dates import looks_like_gene
+from prognos.data.identifiers import words
 from prognos.data.leaks import leaks, near_perfect
 from prognos.data.schema import Schema
 from prognos.data.table import Table
@@ -88,7 +89,7 @@ def _suspicions(block: TableBlock, y: Array | None, classes: int) -> list[str]:
             f"The value {code:g} lies far from all others in {listing(names)}. Where it stands for "
             f"a missing value, say so, as in --missing {shlex.quote(f'{names[0]}={code:g}')}."
         )
-    if y is not None and (later := [n for n in block.names if FOLLOW_UP.search(roles.words(n))]):
+    if y is not None and (later := [n for n in block.names if FOLLOW_UP.search(words(n))]):
         found.append(
             f"Named like follow-up data: {listing(later)}. Leave out with --ignore whatever is not "
             "yet known when the prediction is to be made."

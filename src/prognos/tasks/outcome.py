@@ -8,7 +8,7 @@ import numpy as np
 
 from prognos.arrays import Array, Floats, Mask
 from prognos.data import limits
-from prognos.data.cells import GAPS, NO_VALUE, category_key
+from prognos.data.cells import NO_VALUE, UNKNOWN, category_key
 from prognos.data.columns import Number
 from prognos.data.table import Cells, Table
 from prognos.errors import InputError, did_you_mean, listing
@@ -24,10 +24,10 @@ EVENTS = re.compile(
     r"|.*\+)"
 )
 NON_EVENTS = re.compile(
-    r"(n|no|f|-|neg|negative|absent|none|controls?|ctrl?|alive|living|survived|survivor|censored"
-    r"|healthy|normal|benign|unaffected|good|low|(no|non|not|never)[-_ ].*|non.*|.*[ _]negative"
-    r"|.*[-_ ]free|.*-)"
+    r"(n|no|f|-|neg|negative|absent|none|controls?|ctrl?|alive|living|surviv.*|censored|healthy"
+    r"|normal|benign|unaffected|good|low|.*[ _]negative|.*[-_ ]free|.*-)"
 )
+NEGATED = re.compile(r"(?:non[-_ ]?|(?:no|not|never|did not)[-_ ])(..+)")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Outcome:
         if study.task == "regression" or (kind and study.task is None):
             numbers = Number(unit=kind.unit if kind else "").read(table, column, [])
             # A word such as "None" is a class of its own, unless the rest is plainly a quantity.
-            worded = {category_key(value) for value in cells.values[:1000]} & (NO_VALUE - GAPS)
+            worded = {category_key(value) for value in cells.values[:1000]} & (NO_VALUE - UNKNOWN)
             if study.task or not worded or len(cells.values) > MOST_NUMBERED_CLASSES:
                 return cls(cells, table.place(column), numbers)
         return cls(cells, table.place(column), None)
@@ -54,7 +54,7 @@ class Outcome:
     def known(self) -> Mask:
         if self.numbers is not None:
             return np.isfinite(self.numbers)
-        return self.cells.spread([category_key(v) not in GAPS for v in self.cells.values], False)
+        return self.cells.spread([category_key(v) not in UNKNOWN for v in self.cells.values], False)
 
     def settle(self, rows: Array, study: Study) -> tuple[Task, Array]:
         """The task, and these rows' outcomes: values, or positions in the task's labels."""
@@ -111,10 +111,16 @@ class Outcome:
             return keys.index(category_key(asked))
         if all(_rank(key)[0] == 0 for key in keys):
             return 1
-        first, second = (
-            -1 if NON_EVENTS.fullmatch(key) else bool(EVENTS.fullmatch(key)) for key in keys
-        )
+        first, second = map(_eventfulness, keys)
         return int(second > first) if first != second else int(y.mean() <= 0.5)
+
+
+def _eventfulness(key: str) -> int:
+    """1 for a word that names an event, -1 for one that names its absence, and else 0."""
+    key = re.sub(r"^\d+ ?[:=] ?", "", key)  # As in cBioPortal's 1:DECEASED.
+    if negated := NEGATED.fullmatch(key):
+        return 1 if _eventfulness(negated[1]) < 0 else -1
+    return -1 if NON_EVENTS.fullmatch(key) else bool(EVENTS.fullmatch(key))
 
 
 def _is_quantity(values: Floats, study: Study) -> bool:

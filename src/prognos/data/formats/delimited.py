@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,7 @@ SEPARATORS = "\t;|,"
 """In order of preference: a comma that is as regular as another of these is a decimal mark."""
 ENCODINGS = ["utf-8", "windows-1252"]
 """Tried in this order, after any that a byte-order mark names."""
+THOUSANDS = re.compile(r"(?<![^;\n\"])[1-9]\d{0,2}\.\d{3}(?![^;\n\"])")
 HEAD_SIZE = 1 << 18
 PART_SIZE, PART_LINES = 1 << 23, 500
 
@@ -50,7 +52,17 @@ def read(path: Path, request: Request) -> Table:
     limits.check_shape(source, text.count("\n"), len(header))
     grids = _grids(source, text, ends[layout.body - 1], separator, len(header))
     del text  # So that it is freed once the last rows are parsed.
-    return from_grid(source, header, grids, layout.body + 1, request.verbatim)
+    # Training's decimal mark says nothing of a file that was saved in the other convention.
+    assumed = (
+        None if separator == {".": ";", ",": ",", None: ""}[request.decimal] else request.decimal
+    )
+    table = from_grid(source, header, grids, layout.body + 1, request.verbatim, assumed=assumed)
+    if separator == ";" and not table.decimal and (doubtful := THOUSANDS.search(head)):
+        raise InputError(
+            f"{source}: the point in {doubtful[0]!r} could mark decimals or thousands. Save the "
+            "file without thousands separators, or with commas between its cells."
+        )
+    return replace(table, notes=layout.notes() + table.notes)
 
 
 def decode(source: str, data: bytes) -> str:

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,13 @@ def read(path: Path, request: Request) -> Table:
     data = content(path)
     _check_size(str(path), data)
     sheet = _choose(str(path), CalamineWorkbook.from_filelike(io.BytesIO(data)), request)
-    rows = sheet.to_python()
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
     layout = find_layout(_texts(rows[:HEAD_ROWS], "."))
+    for (first, column), (last, _) in sheet.merged_cell_ranges or []:
+        # A cell that is merged downward, as a patient's often is, holds for each of its rows.
+        if layout.body <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
     body = rows[layout.body :]
     glance = [cell for row in body[:: 1 + len(body) // 500] for cell in row[:200]]
     # Only numbers that were typed as text can have a decimal comma.
@@ -39,10 +45,9 @@ def read(path: Path, request: Request) -> Table:
         for start in range(0, len(body), ROWS_AT_ONCE)
     )
     (header,) = _texts([rows[layout.header]], ".")
-    first_row = (sheet.start or (0, 0))[0] + layout.body + 1
-    return from_grid(
-        f"{path} (sheet {sheet.name!r})", header, parts, first_row, request.verbatim, mark
-    )
+    source, first_row = f"{path} (sheet {sheet.name!r})", top + layout.body + 1
+    table = from_grid(source, header, parts, first_row, request.verbatim, mark, request.decimal)
+    return replace(table, notes=layout.notes() + table.notes)
 
 
 def _texts(rows: list[list[Any]], mark: str) -> list[list[str]]:
@@ -65,7 +70,7 @@ def _choose(source: str, book: CalamineWorkbook, request: Request) -> CalamineSh
         if name_key(wanted) not in by_key:
             raise InputError(f"{source} has no sheet {wanted!r}. {did_you_mean(wanted, names)}")
         names = [by_key[name_key(wanted)]]
-    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
     sheets = [sheet for sheet in loaded if sheet.height > 1]
     if not sheets:
         raise InputError(f"{source} has no rows of data in {listing(names)}.")

@@ -1,5 +1,6 @@
 """From a grid of text, as a delimited file or a sheet holds it, to a `Table`."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -8,11 +9,14 @@ import polars as pl
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.data.cells import GAPS, Mark, decimal_mark, fold_case, is_number
-from prognos.data.frames import series_cells
+from prognos.data.frames import EXACT, series_cells
 from prognos.data.table import Cells, Table, distinct_names, named_columns
 from prognos.errors import InputError
 
-TOTALS = {"total", "totals", "sum", "mean", "average", "grand total"}
+TOTALS = re.compile(
+    r"((grand )?totals?|sum|mean|average|median|s\.?d\.?|st\.? ?dev|std|sem|min|max|minimum"
+    r"|maximum|count)( ?[:(].*)?"
+)
 GAP_SPELLINGS = [*GAPS, *map(str.upper, GAPS), "NaN"]
 
 
@@ -56,12 +60,16 @@ def from_grid(
     first_row: int,
     verbatim: Collection[str],
     mark: Mark | None = None,
+    assumed: Mark | None = None,
 ) -> Table:
-    """`grids` hold the rows as text, a few at a time, since text takes far more room."""
+    """`grids` hold the rows as text, a few at a time, since text takes far more room.
+
+    The decimal `mark` is known, or else shown by the cells, or else `assumed`.
+    """
     names, parts = distinct_names(header), []
     spelled = named_columns(names, verbatim)
     for grid in grids:
-        mark = mark or _decimal_mark(grid)
+        mark = mark or _decimal_mark(grid) or assumed
         parts.append(Part.parse(grid, header, spelled, mark))
     if not any(part.filled.any() for part in parts):
         raise InputError(f"{source} has no rows of data under its header.")
@@ -81,7 +89,7 @@ def from_grid(
             :, kept if len(kept) < len(header) else slice(None)
         ]
         end -= len(part_numbers)
-    rows, notes = _data_rows(filled, texts, len(kept), first_row)
+    rows, notes = _data_rows(filled, numbers, texts, first_row)
     row_numbers = first_row + np.arange(len(filled))
     return Table(source, [names[j] for j in kept], numbers, texts, row_numbers, mark, notes).take(
         rows
@@ -111,23 +119,34 @@ def _parse(columns: list[pl.Series], mark: Mark | None) -> tuple[Floats, Mask, M
         filled[odd] = (stripped != "").to_numpy()
         odd[odd] = np.isnan(numbers[odd]) & ~stripped.is_in(GAP_SPELLINGS).to_numpy()
     numbers, filled, odd = (a.reshape(len(columns), -1).T for a in (numbers, filled, odd))
+    odd = odd | (np.abs(numbers) > EXACT)  # Long ids would lose digits.
     only_gaps = np.isnan(numbers).all(axis=0) & filled.any(axis=0)
     return numbers, filled, ~odd.any(axis=0) & ~only_gaps
 
 
 def _data_rows(
-    filled: Ints, texts: dict[int, Cells], width: int, first_row: int
+    filled: Ints, numbers: Floats, texts: dict[int, Cells], first_row: int
 ) -> tuple[Ints, list[str]]:
     """The rows that are neither empty, nor totals or notes at the foot."""
-    rows, notes = np.flatnonzero(filled), []
-    while len(rows) > 1 and 0 in texts and (code := texts[0].codes[rows[-1]]) >= 0:
-        last, label = rows[-1], fold_case(texts[0].values[code])
+    rows, notes = np.flatnonzero(filled), list[str]()
+    first = texts.get(0, Cells(np.full(len(filled), -1), []))
+    while len(rows) > 1:
+        last = rows[-1]
+        label = fold_case(first.values[first.codes[last]]) if first.codes[last] >= 0 else ""
+        lone = label and filled[last] == 1 and numbers.shape[1] > 2 and not is_number(label)
         gap_above = not filled[max(last - 3, rows[0]) : last].all()
-        lone = filled[last] == 1 and width > 2 and not is_number(label)
-        if label.rstrip(":") not in TOTALS and not (
-            lone and (gap_above or " " in label or not label[:1].isalnum())
-        ):
+        note = lone and (gap_above or label.count(" ") > 1 or not label[0].isalnum())
+        total = TOTALS.fullmatch(label) and np.count_nonzero(first.codes == first.codes[last]) == 1
+        if not (note or total or _sums_above(numbers[:, :50], last)):
             break
-        notes.append(f"Row {first_row + last} holds totals or a note, and was passed over.")
+        notes.insert(0, f"Row {first_row + last} holds totals or a note, and was passed over.")
         rows = rows[:-1]
     return rows, notes
+
+
+def _sums_above(numbers: Floats, row: int) -> bool:
+    """Whether most of a row's numbers are the sums of their columns."""
+    known = np.isfinite(numbers[row]) & (numbers[row] != 0)
+    above = np.nan_to_num(numbers[:row, known][-100_000:], posinf=0, neginf=0)
+    sums = np.isclose(above.sum(axis=0), numbers[row, known], rtol=1e-6, atol=0)
+    return bool((sums & (np.count_nonzero(above, axis=0) >= 5)).sum() > known.sum() / 2)

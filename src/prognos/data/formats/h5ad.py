@@ -25,7 +25,6 @@ def read(path: Path, request: Request) -> Table:
         x = data.X[:]
     finally:
         data.file.close()
-    annotations = data.obs.copy()
-    annotations.insert(0, data.obs.index.name or "obs_names", data.obs.index, allow_duplicates=True)
+    annotations = data.obs.rename_axis(data.obs.index.name or "obs_names")
     matrix = np.asarray(x.toarray() if issparse(x) else x, float)
     return from_matrix(str(path), list(data.var_names), matrix, annotations, request.verbatim)

@@ -1,11 +1,16 @@
 """Where a table starts in a sheet that people also wrote titles and units in."""
 
+import re
 from dataclasses import dataclass
 
 from prognos.data.cells import NO_VALUE, fold_case, is_number
 
 HEAD_ROWS = 50
 _COLUMNS_SEEN = 200
+UNIT = re.compile(
+    r"[/%°(\[$€£]|^(years?|yrs?|months?|weeks?|days?|hours?|min|[kmμnc]?[gmlsuh]|mmhg|bpm|kpa|lbs?"
+    r"|[mμnp]?mol|iu|count|n|score|points|units?|usd|eur)$"
+)
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,11 @@ class Layout:
     header: int
     body: int
     """The first row of data."""
+
+    def notes(self) -> list[str]:
+        return ["The row under the header holds units, and was passed over."] * (
+            self.body - self.header - 1
+        )
 
 
 def find_layout(head: list[list[str]]) -> Layout:
@@ -36,15 +46,22 @@ def find_layout(head: list[list[str]]) -> Layout:
 
 
 def _is_heading(row: list[str], below: list[list[str]]) -> bool:
-    return len(set(below[0]) - {""}) > len(set(row) - {""}) + (not row[0]) and _has_units(below)
+    return len(set(below[0]) - {""}) > len(set(row) - {""}) + (not row[0]) and bool(
+        _above_numbers(below)
+    )
 
 
 def _has_units(rows: list[list[str]]) -> bool:
-    """Whether the first row has words, and never a number, above columns of numbers."""
+    ruled = len(rows) > 1 and set("".join(rows[0])) == {"-"}
+    words = _above_numbers(rows)
+    return ruled or sum(bool(UNIT.search(word)) for word in words) > len(words) / 3
+
+
+def _above_numbers(rows: list[list[str]]) -> list[str]:
+    """The first row's words, if it has no number and they head most of the numeric columns."""
     if len(rows) < 2 or any(map(is_number, rows[0])):
-        return False
-    if set("".join(rows[0])) == {"-"}:  # No column has a unit, or it is a ruled line.
-        return True
+        return []
     columns = zip(*(row for row in rows if len(row) == len(rows[0])), strict=True)
     numeric = [top for top, *rest in columns if sum(map(is_number, rest)) > len(rest) / 2]
-    return sum(top not in NO_VALUE for top in numeric) > len(numeric) / 2
+    words = [top for top in numeric if top not in NO_VALUE]
+    return words if len(words) >= len(numeric) / 3 else []

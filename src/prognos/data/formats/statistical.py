@@ -1,7 +1,10 @@
 """SPSS, Stata and SAS files, through ReadStat. It turns declared missing codes into gaps."""
 
 import io
+import math
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from prognos.data import limits
 from prognos.data.codes import with_labels
@@ -23,7 +26,23 @@ READERS = {
 def read(path: Path, request: Request) -> Table:
     name = next(READERS[s] for s in map(str.lower, reversed(path.suffixes)) if s in READERS)
     reader, data = getattr(library("pyreadstat", path), name), content(path)
-    _, about = reader(io.BytesIO(data), metadataonly=True, output_format="polars")
+    declared = {"user_missing": True} if name == "read_sav" else {}
+    _, about = reader(io.BytesIO(data), metadataonly=True, output_format="polars", **declared)
+    # The model remembers the codes, since a later CSV of the same data will not declare them.
+    missing = tuple(
+        f"{column}={code}"
+        for column, ranges in about.missing_ranges.items()
+        for each in ranges
+        for code in _codes(each["lo"], each["hi"])
+    )
     limits.check_shape(str(path), about.number_rows or 0, about.number_columns)
     frame, about = reader(io.BytesIO(data), output_format="polars")
-    return with_labels(from_polars(frame, request.verbatim, str(path)), about.variable_value_labels)
+    table = replace(from_polars(frame, request.verbatim, str(path)), missing=missing)
+    return with_labels(table, about.variable_value_labels)
+
+
+def _codes(low: Any, high: Any) -> list[Any]:
+    """A single code, or the whole numbers in a short range."""
+    if low == high:
+        return [low]
+    return list(range(math.ceil(low), math.floor(high) + 1)) if high - low < 20 else []
