@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from cohorts import TARGETS, clinic, intake_of, risks
+from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_info
 
 import prognos
@@ -154,3 +155,24 @@ def test_the_callers_random_state_logging_and_threads_are_untouched(run, capfd):
     assert prognos.fit(clinic(), target="died").summary
     assert state() == before
     assert capfd.readouterr() == ("", "")
+
+
+def test_choosing_by_balanced_accuracy_finds_rare_cases():
+    table, new = (t[(t.died == "no") | (t.index % 8 == 0)] for t in (clinic(1500), clinic(5000, 1)))
+    run = prognos.fit(table, "died", metric="balanced_accuracy", effort="quick")
+    truth = balanced_accuracy_score(new.died, run.model.predict(new).prediction)
+    estimate = run.summary["estimate"]["balanced_accuracy"]
+    assert max(0.72, estimate["low"]) < truth < estimate["high"]
+
+
+def test_choosing_by_absolute_error_predicts_the_median():
+    def costs(rows, seed):
+        table = clinic(rows, seed, "regression")
+        return table.assign(pressure=np.exp((table.pressure - 120) / 8))
+
+    new, errors = costs(5000, 1), {}
+    for metric in ("mae", "rmse"):
+        model = prognos.fit(costs(600, 0), "pressure", metric=metric, effort="quick").model
+        errors[metric] = model.predict(new).prediction - new.pressure
+    assert (errors["mae"] > 0).mean() == pytest.approx(0.5, abs=0.07)
+    assert errors["mae"].abs().mean() < 0.9 * errors["rmse"].abs().mean()

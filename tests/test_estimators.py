@@ -7,7 +7,7 @@ from cohorts import clinic, risks
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from prognos import AutoClassifier, AutoRegressor
+from prognos import AutoClassifier, AutoRegressor, InputWarning
 
 
 @parametrize_with_checks([AutoClassifier(effort="quick"), AutoRegressor(effort="quick")])
@@ -38,3 +38,9 @@ def test_groups_reach_the_engine_and_a_pickle_holds_no_rows():
     )
     assert estimator.run_.summary["n_groups"] == 100
     assert b"Cohort" not in pickle.dumps(estimator)
+
+
+def test_a_column_that_a_guard_leaves_out_is_warned_of():
+    table = clinic()
+    with pytest.warns(InputWarning, match="'died' was left out"):
+        AutoClassifier(effort="quick").fit(table, table.died)

@@ -29,6 +29,11 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def exchangeable(self) -> bool:
+        """Whether new patients are like these, and not from other sites or later times."""
+        return self.times is None and self.sites is None
+
     def sample(self, block: str, rows: Ints, deadline: Deadline) -> Sample:
         return Sample(
             self.blocks[block].read(rows),
@@ -39,3 +44,9 @@ class Cohort:
             self.groups[rows],
             deadline,
         )
+
+
+def effective_size(groups: Ints, weights: Floats) -> float:
+    """How many equal, independent patients these rows are worth (Kish)."""
+    totals = np.bincount(groups, weights)
+    return float(totals.sum() ** 2 / (totals @ totals)) if len(groups) else 0.0

@@ -1,20 +1,24 @@
 """The one engine: a function of a cohort, some of its rows and a plan. It touches no file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints
-from prognos.assess.bootstrap import Assessment, assess
+from prognos.assess.assessment import Assessment, Baselines
+from prognos.assess.bootstrap import assess
+from prognos.assess.transport import assess_apart
 from prognos.clock import Deadline
-from prognos.cohort import Cohort
+from prognos.cohort import Cohort, effective_size
+from prognos.errors import InputError
 from prognos.model.model import Scorer
 from prognos.search.delivery import Member, merge
 from prognos.search.executor import Executor
 from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
-from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan
+from prognos.search.pipeline import Pipeline
+from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Batch, Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
 
@@ -23,6 +27,11 @@ Progress = Callable[[str, float], None]
 
 SEARCH_SHARE = 0.7
 """Of a budget. The rest is kept back for the estimate and the refit."""
+INNER_FOLDS = 2
+
+
+def silent(doing: str, share: float) -> None:
+    """The `Progress` that shows nothing."""
 
 
 @dataclass(frozen=True)
@@ -50,40 +59,82 @@ def learn(
     plan: Plan,
     executor: Executor,
     deadline: Deadline,
-    progress: Progress = lambda doing, share: None,
+    progress: Progress = silent,
 ) -> Result:
-    ledger = _search(cohort, rows, plan, executor, deadline.share(SEARCH_SHARE), progress)
+    share = SEARCH_SHARE if cohort.sites is None else SEARCH_SHARE / 2
+    ledger = _search(cohort, rows, plan, executor, deadline.share(share), progress)
     progress("estimating performance", 0.85)
-    (null,), *paths = ledger.paths()
-    scored, weights = ledger.rows, cohort.weights[ledger.rows]
-    departures = [path - null for path in paths]
-    candidates = Candidates(
-        cohort.task,
-        cohort.y[scored],
-        cohort.groups[scored],
-        null,
-        departures,
-        plan.metric,
-        None if cohort.sites is None else cohort.sites[scored],
-    )
+    weights, candidates = cohort.weights[ledger.rows], _candidates(cohort, ledger, plan)
     (blend,) = candidates.choose(weights[None])
-    names = [trial.pipeline.name for trial in ledger.done[1:]]
-    baselines: dict[str, int | None] = {CONSTANT: None}
-    if PLAIN_LINEAR in names:
-        baselines[PLAIN_LINEAR] = names.index(PLAIN_LINEAR)
-    assessment = assess(
-        candidates,
-        weights,
-        blend,
-        baselines,
-        plan.resamples,
-        plan.seed,
-        executor,
-        deadline.share(0.6),
-    )
+    assessment = _assess(cohort, ledger, candidates, blend, plan, executor, deadline.share(0.6))
     progress("fitting the final model", 0.95)
     scorer = _deliver(cohort, rows, plan, ledger, blend, executor, deadline)
     return Result(plan, ledger, candidates, blend, assessment, scorer)
+
+
+def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
+    (null,), *paths = ledger.paths()
+    rows = ledger.rows
+    return Candidates(
+        cohort.task,
+        cohort.y[rows],
+        cohort.groups[rows],
+        null,
+        [path - null for path in paths],
+        plan.metric,
+        worth=effective_size(cohort.groups[rows], cohort.weights[rows]) / len(rows),
+        shifts=cohort.exchangeable,
+        sites=None if cohort.sites is None else cohort.sites[rows],
+    )
+
+
+def _assess(
+    cohort: Cohort,
+    ledger: Ledger,
+    candidates: Candidates,
+    blend: Blend,
+    plan: Plan,
+    executor: Executor,
+    deadline: Deadline,
+) -> Assessment:
+    weights, names = cohort.weights[ledger.rows], [trial.pipeline.name for trial in ledger.done[1:]]
+    baselines: Baselines = {CONSTANT: None}
+    if PLAIN_LINEAR in names:
+        baselines[PLAIN_LINEAR] = names.index(PLAIN_LINEAR)
+    if cohort.exchangeable:
+        return assess(candidates, weights, blend, baselines, plan, executor, deadline)
+    choices = []
+    for fold in ledger.folds:
+        if cohort.sites is None:  # The scores of earlier periods owe nothing to later ones.
+            earlier = weights * np.isin(ledger.rows, fold.train)
+            apart: Blend | None = candidates.choose(earlier[None])[0]
+        else:
+            limit = deadline.share(0.9 / (len(ledger.folds) - fold.index))
+            apart = _chosen_within(cohort, fold.train, ledger, plan, executor, limit)
+        choices.append((apart or candidates.uninformed(), np.isin(ledger.rows, fold.test)))
+    return assess_apart(candidates, weights, choices, baselines, plan, executor, deadline)
+
+
+def _chosen_within(
+    cohort: Cohort, rows: Ints, outer: Ledger, plan: Plan, executor: Executor, deadline: Deadline
+) -> Blend | None:
+    """A blend of the outer trials, from a search on these rows alone, if they allow one.
+
+    The outer scores of other sites will not do, since the held-out site trained their models.
+    """
+    done = [trial.pipeline for trial in outer.done]
+    inner_plan = replace(plan, batches=_among(plan.batches, done), folds=INNER_FOLDS)
+    try:
+        inner = _search(cohort, rows, inner_plan, executor, deadline, silent)
+    except InputError:  # They are all from one site.
+        return None
+    if len(inner.done) < len(done):
+        return None
+    return _candidates(cohort, inner, plan).choose(cohort.weights[inner.rows][None])[0]
+
+
+def _among(batches: Sequence[Batch], wanted: Collection[Pipeline]) -> tuple[Batch, ...]:
+    return tuple(filter(None, (tuple(p for p in batch if p in wanted) for batch in batches)))
 
 
 def _search(
@@ -124,11 +175,14 @@ def _deliver(
     """Refit the chosen pipelines on all rows; any that is not refitted averages its folds."""
     chosen = _chosen(ledger, blend)
     # Going forward in time no fold has seen the latest rows, and by site each lacks a whole site.
-    always = cohort.times is not None or cohort.sites is not None
+    # And the means that folds store would give away the rows of a very small one.
+    smallest = min(len(np.unique(cohort.groups[fold.test])) for fold in ledger.folds)
+    always = not cohort.exchangeable or smallest < 3
     wanted = {trial.pipeline for trial, _, _ in chosen if always or trial.pipeline.learner.refits}
-    batches = [tuple(p for p in batch if p in wanted) for batch in plan.batches]
     whole = Fold(len(ledger.folds), rows, rows[:0])
-    refits = run_trials(cohort, list(filter(None, batches)), [whole], plan.seed, executor, deadline)
+    refits = run_trials(
+        cohort, _among(plan.batches, wanted), [whole], plan.seed, executor, deadline
+    )
     refitted = {trial.pipeline: trial.fits for trial in refits}
     members = []
     for trial, weight, point in chosen:

@@ -118,8 +118,8 @@ class AutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
         return probabilities
 
     def predict(self, X: Any) -> Array:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        predicted = self._predictions(X)
+        return self.classes_[self.model_.task.columns(predicted)["prediction"]]
 
 
 class AutoRegressor(RegressorMixin, _Auto):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import prognos
-from prognos.assess.intervals import Estimate, interval
+from prognos.assess.intervals import Estimate, Support, interval
 from prognos.report.words import verdict
 from prognos.tasks import Binary, Regression
 
@@ -72,13 +72,51 @@ def test_machine_learning_is_credited_only_where_it_adds_something():
 
 
 def test_a_perfect_score_in_few_patients_is_not_a_certain_one():
-    perfect = interval(np.ones(100), Binary.metrics["accuracy"], 30)
+    perfect = interval(np.ones(100), Binary.metrics["accuracy"], Support(30, 30, 29))
     assert perfect.value == 1
     assert 0.8 < perfect.low < 0.92
 
 
 def test_intervals_respect_bounds_and_need_values():
     draws = np.random.default_rng(0).exponential(0.05, 100)
-    assert interval(draws, Binary.metrics["log_loss"], 50).low > 0
-    assert interval(1 - draws, Regression.metrics["r2"], 50).high < 1
-    assert interval(np.full(100, np.nan), Binary.metrics["auc"], 50) == Estimate()
+    assert interval(draws, Binary.metrics["log_loss"], Support(50, 50, 49)).low > 0
+    assert interval(1 - draws, Regression.metrics["r2"], Support(50, 50, 49)).high < 1
+    assert interval(np.full(100, np.nan), Binary.metrics["auc"], Support(50, 50, 49)) == Estimate()
+
+
+def test_a_drifting_outcome_gives_noise_no_credit_going_forward():
+    table = noise(600, 3, 0).assign(t=np.arange(600))
+    table["y"] = 3 * (table.t > 240) + np.random.default_rng(1).normal(size=600)
+    run = prognos.fit(table, "y", order_by="t", effort="quick")
+    assert run.summary["gains"]["constant"]["rmse"]["value"] < 0.02
+    assert not verdict(run.summary, run.model.task).predicts
+    assert run.model.predict(table).prediction.mean() == pytest.approx(table.y.mean(), abs=0.05)
+
+
+def test_intervals_by_site_allow_for_how_sites_differ():
+    def sites(count, rng):
+        site = np.arange(60 * count) // 60
+        values = rng.normal(size=(len(site), 6)) + rng.normal(size=(count, 6))[site]
+        return pd.DataFrame(values, columns=[*"abcdey"]).assign(site=site)
+
+    rng, covered, claimed = np.random.default_rng(0), 0, 0
+    for _ in range(12):
+        run, new = prognos.fit(sites(8, rng), "y", site="site", effort="quick"), sites(200, rng)
+        rmse = run.summary["estimate"]["rmse"]
+        covered += (
+            rmse["low"]
+            < (run.model.predict(new).prediction - new.y).pow(2).mean() ** 0.5
+            < rmse["high"]
+        )
+        claimed += verdict(run.summary, run.model.task).predicts
+    assert covered >= 10
+    assert claimed <= 1
+
+
+@pytest.mark.parametrize("events", [1, 2, 3])
+def test_a_handful_of_events_supports_no_claim(events):
+    for seed in range(8):
+        run = prognos.fit(
+            noise(100, 3, seed).assign(y=np.arange(100) < events), "y", effort="quick"
+        )
+        assert not verdict(run.summary, run.model.task).predicts

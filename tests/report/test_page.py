@@ -46,7 +46,7 @@ def test_users_text_stays_text(tmp_path):
         (15.81, "15.8"),
         (12345.6, "12,346"),
         (0.000123, "0.000123"),
-        (-1e-12, "0.000"),
+        (-0.0, "0.000"),
     ],
 )
 def test_figures_have_three_useful_digits(value, text):

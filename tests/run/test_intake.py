@@ -29,6 +29,7 @@ def test_features_and_ignore_pick_the_predictors():
         ("contact", [f"p{i % 9}@example.org" for i in ROW], "a personal identifier"),
         ("remarks", [f"was seen again on day {i}" for i in ROW], "free text"),
         ("centre", "A", "constant"),
+        ("once", np.where(ROW == 7, 123.456, np.nan), "fewer than five"),
         ("spare", np.nan, "empty"),
         ("status", np.where(CASE, "deceased", "home"), "another coding"),
         ("flag", CASE ^ (ROW == 0), "another coding"),

@@ -59,7 +59,7 @@ def test_a_link_that_fades_over_the_years_is_judged_by_the_later_ones(tmp_path):
 @pytest.mark.parametrize("sites", [2, 4, 25])
 def test_a_site_is_never_on_both_sides_of_a_fold(sites):
     cohort = intake_of(clinic().assign(centre=np.arange(300) % sites), site="centre").cohort
-    folds = make_folds(cohort, np.arange(300), 5, 0)
+    folds = make_folds(cohort, np.arange(300), 10, 0)
     assert len(folds) == min(sites, 10)
     assert sum(len(fold.test) for fold in folds) == 300
     assert not any(set(cohort.sites[f.train]) & set(cohort.sites[f.test]) for f in folds)

@@ -6,20 +6,44 @@ import numpy as np
 from scipy.special import stdtrit
 
 from prognos.arrays import Floats
+from prognos.cohort import effective_size
+from prognos.search.stacking import Candidates
 from prognos.tasks.charts import wilson
 from prognos.tasks.metrics import Metric
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """All None where no resample could be scored, as when a class has one member."""
+    """All None where no resample could be scored, as when the scored rows hold one class."""
 
     value: float | None = None
     low: float | None = None
     high: float | None = None
 
 
-def interval(draws: Floats, metric: Metric, patients: int) -> Estimate:
+@dataclass(frozen=True)
+class Support:
+    """How much evidence lies behind resampled values, which their spread alone cannot show."""
+
+    patients: float
+    telling: float
+    """Twice the patients outside the commonest class, if that is fewer."""
+    degrees: float
+
+    @classmethod
+    def of(cls, candidates: Candidates, weights: Floats) -> "Support":
+        strata = candidates.task.strata(candidates.y)
+        rest = strata != np.bincount(strata).argmax()
+        patients = effective_size(candidates.groups, weights)
+        telling = min(patients, 2 * effective_size(candidates.groups[rest], weights[rest]))
+        return cls(patients, max(telling, 1), max(telling - 1, 1))
+
+    @property
+    def quantile(self) -> float:
+        return float(stdtrit(self.degrees, 0.975))
+
+
+def interval(draws: Floats, metric: Metric, support: Support) -> Estimate:
     """The mean, and an interval from the spread, bent to respect the metric's bounds.
 
     The spread needs far fewer resamples than the outer percentiles would.
@@ -27,14 +51,15 @@ def interval(draws: Floats, metric: Metric, patients: int) -> Estimate:
     draws = draws[np.isfinite(draws)]
     if len(draws) < 2:
         return Estimate()
-    value, spread, t = float(draws.mean()), float(draws.std(ddof=1)), _quantile(patients)
+    value, spread, t = float(draws.mean()), float(draws.std(ddof=1)), support.quantile
     if metric.bounds == "share":
         value = min(max(value, 0), 1)
         if spread < 1e-9 and 0 < value < 1:
             return Estimate(value, value, value)
         # A perfect score varies in no resample, but it rests on only so many patients.
-        size = value * (1 - value) / spread**2 if 0 < value < 1 else patients
-        low, high = wilson(np.array(value), np.array(min(size, 2 * patients)), t)
+        most = support.telling if metric.by_class else support.patients
+        size = value * (1 - value) / spread**2 if 0 < value < 1 else most
+        low, high = wilson(np.array(value), np.array(min(size, most)), t)
         return Estimate(value, min(max(float(low), 0), value), max(min(float(high), 1), value))
     loss = value if metric.bounds == "loss" else 1 - value
     factor = float(np.exp(min(t * spread / loss, 10))) if loss > 0 else 1
@@ -43,13 +68,9 @@ def interval(draws: Floats, metric: Metric, patients: int) -> Estimate:
     return Estimate(value, 1 - loss * factor, 1 - loss / factor)
 
 
-def difference(draws: Floats, patients: int) -> Estimate:
+def difference(draws: Floats, support: Support) -> Estimate:
     draws = draws[np.isfinite(draws)]
     if len(draws) < 2:
         return Estimate()
-    value, reach = float(draws.mean()), _quantile(patients) * float(draws.std(ddof=1))
+    value, reach = float(draws.mean()), support.quantile * float(draws.std(ddof=1))
     return Estimate(value, value - reach, value + reach)
-
-
-def _quantile(patients: int) -> float:
-    return float(stdtrit(patients - 1, 0.975))

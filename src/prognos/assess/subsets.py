@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from prognos.arrays import Floats, Ints
-from prognos.assess.bootstrap import times_drawn
-from prognos.assess.intervals import Estimate, interval
+from prognos.assess.assessment import times_drawn
+from prognos.assess.intervals import Estimate, Support, interval
 from prognos.search.pipeline import generator
 from prognos.search.stacking import Candidates
 
@@ -31,5 +31,6 @@ def within(
             for _ in range(RESAMPLES // AT_ONCE)
         ]
     )
+    support = Support.of(part, weights[rows])
     each = zip(metrics.items(), draws, strict=True)
-    return {name: interval(values, metric, patients) for (name, metric), values in each}
+    return {name: interval(values, metric, support) for (name, metric), values in each}

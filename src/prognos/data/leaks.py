@@ -31,12 +31,13 @@ def leaks(x: Floats, levels: Ints, y: Array, classes: int) -> dict[int, str]:
     few = (codes > 1) & (codes <= np.minimum(classes + np.where(levels > 0, 20, 4), len(y) / 4))
     if classes:
         found = dict.fromkeys(np.flatnonzero(_one_sided(x, y, surprise)).tolist(), ONE_SIDED)
-        suspects, test = few, _maps_to_classes
+        suspects = few
     else:
         steps = np.diff(x[np.argsort(y)], axis=0)[np.diff(np.sort(y)) > 0]
         rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-        found, test = {}, _follows_order
+        found = {}
         suspects = (few & (rises + falls < codes)) | (np.minimum(rises, falls) == 0)
+    test = _maps_to_classes if classes else _follows_order
     for column in np.flatnonzero(suspects).tolist():
         known = ~np.isnan(x[:, column])
         if known.any() and test(x[known, column], y[known], surprise):
@@ -53,7 +54,7 @@ def _one_sided(x: Floats, y: Ints, surprise: float) -> Mask:
     return np.asarray(slight & (-inside * np.log(share) > surprise + slips * np.log(len(y))))
 
 
-def _maps_to_classes(values: Floats, y: Ints, surprise: float) -> bool:
+def _maps_to_classes(values: Floats, y: Array, surprise: float) -> bool:
     """Whether each value stands for one class, or each class has one value."""
     codes = np.unique(values, return_inverse=True)[1]
     table = np.zeros((codes.max() + 1, y.max() + 1), int)
@@ -67,7 +68,7 @@ def _maps_to_classes(values: Floats, y: Ints, surprise: float) -> bool:
     return False
 
 
-def _follows_order(values: Floats, y: Floats, surprise: float) -> bool:
+def _follows_order(values: Floats, y: Array, surprise: float) -> bool:
     """Whether values are the outcome in another unit, or cut into bands."""
     counts = np.unique(values, return_counts=True)[1]
     if _entropy(counts) <= surprise + len(counts):

@@ -7,7 +7,7 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints
 from prognos.data.cells import fold_case
-from prognos.data.columns import GLANCE, Category, Date, Kind, Number
+from prognos.data.columns import GLANCE, SHARED_BY, Category, Date, Kind, Number
 from prognos.data.identifiers import could_identify, why_identifier
 from prognos.data.table import Table
 
@@ -17,6 +17,7 @@ CONSTANT = "constant"
 EMPTY = "empty"
 FREE_TEXT = "free text"
 UNSHARED = "an identifier, or categories that too few patients share"
+SPARSE = "known for fewer than five rows"
 RARE = "no value is shared by five patients"
 PAIRED = "two numbers in each cell, as in 120/80: split it into two columns"
 
@@ -49,10 +50,11 @@ def infer(table: Table, columns: list[int], patients: Ints, kept: set[int]) -> R
 
 
 def unvarying(x: Floats) -> dict[int, str]:
-    """The encoded columns that say nothing. One value among gaps is a tick box, and stays."""
-    empty = np.asarray(np.isnan(x).all(axis=0))
-    constant = (x == x[:1]).all(axis=0)
-    return {j: EMPTY if empty[j] else CONSTANT for j in np.flatnonzero(empty | constant).tolist()}
+    """The encoded columns that say too little. One value among gaps is a tick box, and stays."""
+    known = len(x) - np.isnan(x).sum(axis=0)
+    # A column's stored median must not be one patient's own value.
+    found = {j: SPARSE if known[j] else EMPTY for j in np.flatnonzero(known < SHARED_BY).tolist()}
+    return found | dict.fromkeys(np.flatnonzero((x == x[:1]).all(axis=0)).tolist(), CONSTANT)
 
 
 def _unusable(table: Table, column: int, kind: Category) -> str | None:

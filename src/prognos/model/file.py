@@ -33,7 +33,7 @@ TYPES = ("bool", "int32", "int64", "float32", "float64")
 LARGEST = 2 << 30
 KINDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (Model, Scorer, Schema, Number, Date, Category, *TASKS.values(), *FORMS.values())
+    for kind in (Model, Scorer, Schema, Number, Date, Category, *TASKS, *FORMS.values())
 }
 
 

@@ -26,7 +26,7 @@ def figure(value: float | None, like: float | None = None) -> str:
         return "n/a"
     size = abs(value if like is None else like)
     digits = 2 - math.floor(math.log10(size)) if size else 3
-    decimals = 3 if 0.005 <= size < 1 or size < 1e-9 else max(digits, 0)
+    decimals = 3 if 0.005 <= size < 1 or not size else max(digits, 0)
     return f"{value:z,.{decimals}f}"
 
 
@@ -47,7 +47,11 @@ def verdict(summary: Summary, task: Task) -> Verdict:
     if not any(row["name"] != CONSTANT and "scores" in row for row in summary["leaderboard"]):
         headline = f"Only the constant model of {target!r} was fitted."
         return Verdict(False, headline, "No other candidate finished; see the warnings.", "")
-    if not (summary["gains"][CONSTANT][key]["low"] or 0) > 0:
+    if estimate["value"] is None:
+        headline = f"The {metric.label} of the model of {target!r} cannot be estimated."
+        cause = "No site or scored period has enough patients with differing outcomes to compare."
+        return Verdict(False, headline, cause, "")
+    if estimate["low"] <= metric.chance:
         return Verdict(
             False,
             f"No model of {target!r} clearly beat giving everyone the same prediction: {stated}.",

@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from prognos.clock import Deadline
-from prognos.engine import Progress, Result, learn
+from prognos.engine import Progress, Result, learn, silent
+from prognos.errors import InputWarning
 from prognos.explain.importance import importance
 from prognos.model.model import Model
 from prognos.report.words import result_lines
@@ -72,12 +74,13 @@ def fit(table: Any, target: str | None = None, **options: Any) -> Run:
     `table` is a path, or a pandas or Polars frame. The options are those of `prognos fit`,
     such as `id`, `group`, `ignore`, `effort` and `seed`. Nothing is written without `out`.
     """
-    return analyse(table, Study.checked(target=target, **options), time.monotonic())
+    run = analyse(table, Study.checked(target=target, **options), time.monotonic())
+    for warning in run.intake.warnings:
+        warnings.warn(warning, InputWarning, stacklevel=2)
+    return run
 
 
-def analyse(
-    data: Any, study: Study, started: float, progress: Progress = lambda doing, share: None
-) -> Run:
+def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
     """`started` is when the budget began, on the monotonic clock."""
     deadline = Deadline(started + study.budget) if study.budget else Deadline()
     if study.out:

@@ -7,7 +7,7 @@ import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.table import TABLE, TableBlock
-from prognos.cohort import Cohort
+from prognos.cohort import Cohort, effective_size
 from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.columns import Date, Number
@@ -122,7 +122,7 @@ def take_in(table: Table, study: Study) -> Intake:
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
     sites, site_names = _sites(table, named["site"]) if "site" in named else (None, [])
     cohort = Cohort(
-        task.fitted_to(y[rows]),
+        task.fitted_to(y[rows], study.metric),
         y[rows],
         weights / weights.mean(),
         by_first_appearance(found.groups[rows]),
@@ -135,6 +135,8 @@ def take_in(table: Table, study: Study) -> Intake:
     if "id" in named:
         labels[roles["id"]] = table.cells(named["id"]).as_written()
     warnings = found.warnings + task.cautions(y)
+    if (worth := effective_size(np.arange(len(y)), found.weights)) < len(y) / 5:
+        warnings.append(f"The weights are so uneven that {len(y):,} rows are worth {worth:,.0f}.")
     excluded = found.predictors.excluded
     return Intake(
         cohort,

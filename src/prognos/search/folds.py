@@ -10,7 +10,6 @@ from prognos.cohort import Cohort
 from prognos.errors import InputError
 from prognos.search.pipeline import generator
 
-MOST_SITE_FOLDS = 10
 FIRST_TRAINING = 0.4
 """The share of rows that come too early to be scored."""
 
@@ -26,7 +25,7 @@ class Fold:
 
 def make_folds(cohort: Cohort, rows: Ints, count: int, seed: int) -> list[Fold]:
     if cohort.sites is not None:
-        splits, option = _by_site(cohort.sites[rows]), "--site needs at least two sites"
+        splits, option = _by_site(cohort.sites[rows], count), "--site needs at least two sites"
     elif cohort.times is not None:
         splits, option = _forward(cohort.times[rows], count), "--order-by needs at least two times"
     else:
@@ -52,14 +51,14 @@ def _stratified(cohort: Cohort, rows: Ints, count: int, seed: int) -> list[tuple
     return [(dealt != fold, dealt == fold) for fold in range(count)]
 
 
-def _by_site(sites: Ints) -> list[tuple[Mask, Mask]]:
+def _by_site(sites: Ints, count: int) -> list[tuple[Mask, Mask]]:
     """Leave one site out. Where they are many, several share a fold, the largest placed first."""
     sizes = np.bincount(sites)
-    fold_of, loads = np.zeros(len(sizes), int), np.zeros(MOST_SITE_FOLDS)
+    fold_of, loads = np.zeros(len(sizes), int), np.zeros(count)
     for site in np.argsort(-sizes, kind="stable"):
         fold_of[site] = loads.argmin()
         loads[fold_of[site]] += sizes[site]
-    return [(fold_of[sites] != fold, fold_of[sites] == fold) for fold in range(MOST_SITE_FOLDS)]
+    return [(fold_of[sites] != fold, fold_of[sites] == fold) for fold in range(count)]
 
 
 def _forward(times: Floats, count: int) -> list[tuple[Mask, Mask]]:

@@ -63,6 +63,7 @@ def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
         "scores": cohort.task.width,
         "work": len(rows) * columns * cohort.task.width,
         "missing": float(np.isnan(cohort.blocks[block].read(rows[:: 1 + len(rows) // 500])).mean()),
+        "sites": cohort.sites is not None,
         "wide": columns > 500 or columns > max(100, len(rows)),
     }
 

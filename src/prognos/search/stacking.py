@@ -51,6 +51,10 @@ class Candidates:
     paths: Sequence[Floats]
     """Each other trial's scores less `null`, shaped `(points, width, rows)`."""
     metric: str
+    worth: float = 1.0
+    """What a row counts for as evidence, if rows share patients or differ in weight."""
+    shifts: bool = True
+    """Whether to calibrate the level too. Across sites or periods, no shift carries over."""
     sites: Ints | None = None
     """If given, patients are ranked only against others of their own site."""
 
@@ -81,6 +85,8 @@ class Candidates:
         return np.array([self._measure(m, predicted[m.ranks], weights) for m in chosen])
 
     def _measure(self, metric: Metric, predicted: Floats, weights: Floats) -> Floats:
+        if metric.decides:
+            predicted = self.task.merits(predicted)
         if self.sites is None or not metric.ranks:
             return metric.measure(predicted, self.y, weights)
         # Telling one site's patients from another's is of no use at a new site.
@@ -98,10 +104,17 @@ class Candidates:
         null = self._pooled_null if pooled else self.null
         return self.task.respond(np.add(null, departure, dtype=float))
 
+    def uninformed(self) -> Blend:
+        """The choice without any evidence: the middle of each path, equally."""
+        middles = np.array([len(path) // 2 for path in self.paths], int)
+        return Blend(
+            middles, np.ones(len(middles)) / max(len(middles), 1), np.zeros(self.task.width)
+        )
+
     def choose(self, weights: Floats, start: Blend | None = None) -> list[Blend]:
         """A blend for each row of `weights`, which sees only the rows that it gives weight to."""
-        if not self.paths:
-            return [Blend(np.zeros(0, int), np.zeros(0), np.zeros(self.task.width))] * len(weights)
+        if not self.paths or not weights.any():
+            return [self.uninformed()] * len(weights)
         if len(self.y) > CHOOSING_ROWS:
             rows, fewer = self._thinned
             return fewer.choose(weights[:, rows], start)
@@ -120,9 +133,12 @@ class Candidates:
 
     def costs(self, trial: int, weights: Floats) -> Floats:
         """How bad each point on a trial's path is, under each row of `weights`."""
+        losses = self._losses[trial] @ weights.T.astype(np.float32)
         if self.metric == self.task.loss_metric:
-            return self._losses[trial] @ weights.T.astype(np.float32)
-        return np.array([self._cost(point, weights) for point in self.paths[trial]])
+            return losses
+        # The loss only breaks ties, which counts of right answers often have.
+        costs = np.array([self._cost(point, weights) for point in self.paths[trial]])
+        return costs + 1e-6 * losses / weights.sum(axis=1)
 
     @cached_property
     def _thinned(self) -> tuple[Ints, "Candidates"]:
@@ -144,11 +160,6 @@ class Candidates:
     def _pooled_null(self) -> Floats:
         return np.asarray(self.null.mean(axis=1, keepdims=True, dtype=float))
 
-    @cached_property
-    def _independence(self) -> float:
-        """What a row is worth as evidence, if a group's rows say no more than one would."""
-        return len(np.unique(self.groups)) / len(self.groups)
-
     def _weigh(self, points: Ints, weights: Floats, trials: Ints, start: Blend | None) -> Blend:
         """The posterior mode, by Newton's method. `start` only saves steps."""
         rows = np.flatnonzero(weights)
@@ -158,8 +169,8 @@ class Candidates:
             self.paths[trial][points[trial]].take(rows, axis=-1, out=direction)
         directions[count:] = np.eye(width)[..., None]
         best = min(self._losses[trial][points[trial]] @ weights for trial in trials)
-        evidence = self._independence / self.task.dispersion(float(best / weights.sum()))
-        precision = SHIFT * np.eye(count + width)
+        evidence = self.worth / self.task.dispersion(float(best / weights.sum()))
+        precision = (SHIFT if self.shifts else 1e12) * np.eye(count + width)
         precision[:count, :count] = EVENNESS * (np.eye(count) - 1 / count) + SCALE
         prior = np.append(np.full(count, TOTAL / count), np.zeros(width))
         found = _newton(

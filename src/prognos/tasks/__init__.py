@@ -2,8 +2,8 @@
 
 from prognos.tasks.base import Task
 from prognos.tasks.classes import Binary, Multiclass
-from prognos.tasks.regression import Regression
+from prognos.tasks.regression import MedianRegression, Regression
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Binary, Multiclass, Regression)}
+TASKS: tuple[type[Task], ...] = (Binary, Multiclass, Regression, MedianRegression)
 
 __all__ = ["TASKS", "Binary", "Multiclass", "Regression", "Task"]

@@ -48,8 +48,8 @@ class Task(ABC):
         """How many classes the outcome has, if it has any."""
         return 0
 
-    def fitted_to(self, y: Array) -> "Task":
-        """The task with whatever it takes from the cohort's outcomes, such as their unit."""
+    def fitted_to(self, y: Array, metric: str | None) -> "Task":
+        """The task that suits these outcomes, as in their unit, and the metric to choose by."""
         return self
 
     @abstractmethod
@@ -90,6 +90,10 @@ class Task(ABC):
     @abstractmethod
     def respond(self, scores: Floats) -> Floats:
         """Scores as predictions in the user's terms: probabilities, or values."""
+
+    def merits(self, predicted: Floats) -> Floats:
+        """Predictions as what a decision maximises."""
+        return predicted
 
     @abstractmethod
     def columns(self, predicted: Floats) -> dict[str, Array]:

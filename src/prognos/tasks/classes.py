@@ -16,18 +16,30 @@ Label = str | int | float | bool
 FEW = 5
 METRICS = {
     "auc": Metric(
-        "AUC", "Ranking: 0.5 is chance and 1 is perfect", metrics.auc, "share", ranks=True
+        "AUC",
+        "Ranking: 0.5 is chance and 1 is perfect",
+        metrics.auc,
+        "share",
+        ranks=True,
+        by_class=True,
+        chance=0.5,
     ),
     "log_loss": Metric("Log loss", "Error of the probabilities", metrics.log_loss, "loss"),
     "brier": Metric("Brier score", "Squared error of the probabilities", metrics.brier, "loss"),
     "accuracy": Metric(
-        "Accuracy", "How often the likeliest class is right", metrics.accuracy, "share"
+        "Accuracy",
+        "How often the predicted class is right",
+        metrics.accuracy,
+        "share",
+        decides=True,
     ),
     "balanced_accuracy": Metric(
         "Balanced accuracy",
         "The same, with each class counting equally",
         metrics.balanced_accuracy,
         "share",
+        decides=True,
+        by_class=True,
     ),
 }
 
@@ -39,6 +51,8 @@ class Classes(Task):
     labels: tuple[Label, ...]
     floors: tuple[float, ...] = ()
     """What is added to each class's probability before they are scaled to sum to one."""
+    balanced: bool = False
+    """Whether to pick the class whose probability most exceeds its share, and not the likeliest."""
 
     metrics: ClassVar = METRICS
     loss_metric: ClassVar = "log_loss"
@@ -47,14 +61,16 @@ class Classes(Task):
     def classes(self) -> int:
         return len(self.labels)
 
-    def fitted_to(self, y: Array) -> Task:
+    def fitted_to(self, y: Array, metric: str | None) -> Task:
         """No risk is more certain than the cohort's size allows, as in Laplace's rule.
 
         One row's worth of belief goes to the classes' shares. That also keeps a few mislabelled
         samples from making the model timid about all the others.
         """
         shares = np.bincount(y, minlength=self.classes) / len(y)
-        return replace(self, floors=tuple((shares / len(y)).tolist()))
+        return replace(
+            self, floors=tuple((shares / len(y)).tolist()), balanced=metric == "balanced_accuracy"
+        )
 
     @abstractmethod
     def probabilities(self, scores: Floats) -> Floats: ...
@@ -62,6 +78,9 @@ class Classes(Task):
     def respond(self, scores: Floats) -> Floats:
         floors = np.array(self.floors or [0.0])
         return (self.probabilities(scores) + floors[:, None]) / (1 + floors.sum())
+
+    def merits(self, predicted: Floats) -> Floats:
+        return predicted / np.array(self.floors)[:, None] if self.balanced else predicted
 
     def tempered(self, losses: Floats, y: Array) -> Floats:
         if not self.floors:
@@ -88,7 +107,7 @@ class Classes(Task):
 
     def columns(self, predicted: Floats) -> dict[str, Array]:
         risks = {f"p_{label}": p for label, p in zip(self.labels, predicted, strict=True)}
-        return {"prediction": self.spell(predicted.argmax(axis=0)), **risks}
+        return {"prediction": self.spell(self.merits(predicted).argmax(axis=0)), **risks}
 
     def spell(self, y: Array) -> Array:
         labels: Array = np.array(self.labels)[y]
@@ -108,7 +127,8 @@ class Classes(Task):
 
     def charts(self, predicted: Floats, y: Array, weights: Floats) -> list[Chart]:
         counts = np.bincount(y, minlength=len(self.labels))
-        commonest = sorted(self.scored, key=lambda k: -counts[k])[:8]
+        present = [k for k in self.scored if 0 < counts[k] < len(y)]
+        commonest = sorted(present, key=lambda k: -counts[k])[:8]
         shown = [(str(self.labels[k]), predicted[k], y == k, weights) for k in sorted(commonest)]
         return [
             Chart(

@@ -22,6 +22,12 @@ class Metric:
     """A share lies in [0, 1], a loss in [0, ∞) and a skill in (-∞, 1]."""
     ranks: bool = False
     """Whether only the order of the predictions matters."""
+    decides: bool = False
+    """Whether it judges the class that is picked, and not the probabilities."""
+    by_class: bool = False
+    """Whether a rare class counts as much as a common one, and so limits the precision."""
+    chance: float | None = None
+    """For a headline metric, the value that predictions with no skill get."""
 
     @property
     def sign(self) -> int:

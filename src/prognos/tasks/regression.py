@@ -11,8 +11,9 @@ from prognos.tasks.base import Expansion, Task
 from prognos.tasks.charts import Chart, Series, binned, bins
 from prognos.tasks.metrics import Metric
 
+ROUNDING = 0.05
 METRICS = {
-    "r2": Metric("R²", "Share of the variation explained", metrics.r2, "skill"),
+    "r2": Metric("R²", "Share of the variation explained", metrics.r2, "skill", chance=0),
     "rmse": Metric("RMSE", "Root mean squared error, in the outcome's unit", metrics.rmse, "loss"),
     "mae": Metric("MAE", "Mean absolute error, in the outcome's unit", metrics.mae, "loss"),
 }
@@ -27,10 +28,13 @@ class Regression(Task):
 
     name: ClassVar = "regression"
     metrics: ClassVar = METRICS
-    loss_metric: ClassVar = "rmse"
+    loss_metric: ClassVar[str] = "rmse"
     link: ClassVar = "identity"
 
-    def fitted_to(self, y: Array) -> Task:
+    def fitted_to(self, y: Array, metric: str | None) -> Task:
+        if metric == "mae":
+            middle = float(np.median(y))
+            return MedianRegression(middle, float(np.abs(y - middle).mean()))
         return Regression(float(y.mean()), float(y.std()))
 
     @property
@@ -107,3 +111,30 @@ class Regression(Task):
                 reference="zero",
             ),
         ]
+
+
+@dataclass(frozen=True)
+class MedianRegression(Regression):
+    """Absolute error calls for the median. The loss is rounded off near zero, to have a slope."""
+
+    loss_metric: ClassVar[str] = "mae"
+
+    def null(self, y: Array, weights: Floats) -> Floats:
+        return np.quantile(
+            self.targets(y).astype(float), 0.5, 1, weights=weights, method="inverted_cdf"
+        )
+
+    def losses(self, scores: Floats, y: Array) -> Floats:
+        return np.hypot(scores - self.targets(y), ROUNDING)[..., 0, :] - ROUNDING
+
+    def expand(self, scores: Floats, y: Array, weights: Floats) -> Expansion:
+        """The curvature is that of a quadratic above the loss, so no step overshoots."""
+        errors = scores - self.targets(y)
+        curvature = weights / np.hypot(errors, ROUNDING)
+        return Expansion(curvature * errors, curvature)
+
+    def dispersion(self, mean_loss: float) -> float:
+        return max(mean_loss, 1e-8)
+
+    def objective(self, y: Array) -> tuple[dict[str, Any], Array]:
+        return {"objective": "regression_l1"}, self.targets(y)[0]
