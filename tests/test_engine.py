@@ -176,3 +176,11 @@ def test_choosing_by_absolute_error_predicts_the_median():
         errors[metric] = model.predict(new).prediction - new.pressure
     assert (errors["mae"] > 0).mean() == pytest.approx(0.5, abs=0.07)
     assert errors["mae"].abs().mean() < 0.9 * errors["rmse"].abs().mean()
+
+
+def test_runs_that_overlap_restore_the_thread_limit_in_any_order():
+    first, second, before = threads(1), threads(1), threadpool_info()
+    first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+    assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
+    second.__exit__(None, None, None)
+    assert threadpool_info() == before

@@ -77,6 +77,7 @@ def test_the_demo_is_a_whole_study_on_a_real_cohort(prognos):
         (f"{FIT} --group sex", "2 independent patients"),
         (f"{FIT} --id died", "both --target and --id"),
         (f"{FIT} --out cohort.csv", "is a file"),
+        ("demo --out .", "would replace"),
         ("fit nowhere.toml", "cannot be read"),
         ("predict cohort.csv cohort.csv", "not a Prognos model"),
         ("predict nowhere cohort.csv", "cannot be read"),

@@ -44,6 +44,8 @@ def test_dates_agree_with_pandas(spelling):
     texts = pd.to_datetime(seconds, unit="s").strftime(spelling)
     found = [dates.days(fold_case(text), "day first") for text in texts]
     np.testing.assert_allclose(found, seconds / 86400, atol=1e-8, rtol=0)
+    iso = pd.to_datetime(seconds, unit="s").tolist()
+    np.testing.assert_allclose(dates.iso_days(iso), seconds / 86400, atol=1e-8, rtol=0)
 
 
 def test_one_category_has_one_key():

@@ -12,6 +12,7 @@ from cohorts import clinic, intake_of
 
 import prognos
 from prognos import InputError
+from prognos.data.formats import delimited
 from prognos.data.formats.delimited import decode
 from prognos.data.readers import read_table
 
@@ -157,3 +158,21 @@ def test_one_patient_is_read_with_trainings_decimal_mark(marks, tmp_path):
 
 def test_a_first_patient_with_words_for_numbers_is_not_taken_for_units(tmp_path):
     assert len(read_table(saved(tmp_path, "a,b,c\npending,pending,\n1,2,3\n4,5,6\n"))) == 3
+
+
+@pytest.mark.parametrize("name", ["decimal commas", "all quoted", "empty rows", "footnote"])
+def test_reading_in_parts_changes_nothing(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "PART_SIZE", 1)
+    monkeypatch.setattr(delimited, "PART_LINES", 7)
+    np.testing.assert_array_equal(
+        intake_of(saved(tmp_path, SAVED[name])).block.x, intake_of(TABLE).block.x
+    )
+
+
+def test_text_may_begin_in_a_late_part_and_span_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "PART_SIZE", 1)
+    monkeypatch.setattr(delimited, "PART_LINES", 2)
+    table = read_table(
+        saved(tmp_path, 'a,b,c\n1,2.5,0\n2,3,0\n3,4,0\n4,"x\ny,\nz",0\n5,5\' 10",0\n6,7,0\n')
+    )
+    assert table.cells(1).as_written().tolist() == ["2.5", "3", "4", "x\ny,\nz", "5' 10\"", "7"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints
 from prognos.data.columns import gaps
 from prognos.data.schema import Schema
 
@@ -41,9 +41,8 @@ class TableBlock:
         kinds = {name: self.schema.kinds[name] for name in names if name in self.schema.kinds}
         return TableBlock(Schema(names, kinds), self.x.take(columns, axis=1))
 
-    def gaps(self) -> Mask:
-        return gaps(self.x, self.levels)
-
     def describe(self, names: Sequence[str]) -> list[Column]:
-        missing = dict(zip(self.names, self.gaps().mean(axis=0).tolist(), strict=True))
+        missing = dict(
+            zip(self.names, gaps(self.x, self.levels).mean(axis=0).tolist(), strict=True)
+        )
         return [Column(name, self.schema.kind(name).role, missing[name]) for name in names]

@@ -62,7 +62,10 @@ def demo(started: float, out: str | None = None, **options: Any) -> None:
     from prognos.run.demo import ABOUT, STUDY, write_cohort
 
     home = folder.check(Path(out or folder.unused("prognos-demo")), options.get("overwrite", False))
-    cohort, new = write_cohort(home)
+    cohort, new = home / "cohort.csv", home / "new.csv"
+    if (cohort.exists() or new.exists()) and not (home / FILE_NAME).exists():
+        raise InputError(f"{home} holds files that the demo would replace. Choose another --out.")
+    write_cohort(cohort, new)
     flags = [part for name, value in STUDY.items() for part in (f"--{name}", value)]
     tell(ABOUT)
     tell(f"$ {shlex.join(['prognos', 'fit', str(cohort), *flags, '--out', str(home)])}")

@@ -105,11 +105,18 @@ class Date:
         found = sum(map(dates.looks_like_date, texts))
         if found < 0.8 * len(texts):
             return None
-        every = map(fold_case, table.texts[column].values)
-        return cls(dates.order_shown(every), found < len(table.texts[column].values))
+        values = table.texts[column].values
+        order = (
+            None
+            if all(map(dates.ISO.fullmatch, texts))
+            else dates.order_shown(map(fold_case, values))
+        )
+        return cls(order, found < len(values))
 
     def read(self, table: Table, column: int, notes: list[str]) -> Floats:
         cells = table.cells(column)
+        if (plain := dates.iso_days(cells.values)) is not None:
+            return cells.spread(plain, math.nan)
         texts = [fold_case(value) for value in cells.values]
         order = dates.order_shown(texts) or self.order
         values, odd = [], []
@@ -156,14 +163,17 @@ class Category:
         found: dict[str, int] = {}
         keys = [found.setdefault(category_key(value), len(found)) for value in cells.values]
         level = cells.spread(keys, found.setdefault("", len(found)))
-        shared = np.bincount(
-            np.unique(level * len(table) + patients) // len(table), None, len(found)
-        )
-        gaps = {""} if shared[found[""]] else GAPS
+        shared = np.bincount(level, minlength=len(found))
+        if patients.max() + 1 < len(table):
+            pairs = np.sort(level * len(table) + patients)
+            shared = np.bincount(
+                pairs[np.diff(pairs, prepend=-1) > 0] // len(table), None, len(found)
+            )
+        blanks = {""} if shared[found[""]] else GAPS
         common = {key for key, position in found.items() if shared[position] >= SHARED_BY}
         aliases = {code: category_key(to) for code, to in table.labels.get(column, {}).items()}
         aliases = {code: to for code, to in aliases.items() if to in common and code not in found}
-        return cls(tuple(sorted(common - gaps)), aliases)
+        return cls(tuple(sorted(common - blanks)), aliases)
 
     def read(self, table: Table, column: int, notes: list[str]) -> Floats:
         cells = table.cells(column)

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from prognos.arrays import Array, Floats, Ints, Mask
+from prognos.arrays import Array, Floats, Ints
+from prognos.data.columns import gaps
 
 Hashes = NDArray[np.uint64]
-CELLS_AT_ONCE = 1 << 20
+CELLS_AT_ONCE = 1 << 16
 
 
 def fingerprints(x: Floats, first_column: int = 0) -> Hashes:
@@ -18,7 +19,7 @@ def fingerprints(x: Floats, first_column: int = 0) -> Hashes:
     return np.concatenate([mix(part ^ salts).sum(axis=1) for part in bits])
 
 
-def originals(x: Floats, gaps: Mask, y: Array) -> Ints:
+def originals(x: Floats, levels: Ints, y: Array) -> Ints:
     """For each row, the first that it is a copy of, or else itself.
 
     Rows that are all but empty, and rows of a few discrete columns, are equal by chance. Such
@@ -26,7 +27,10 @@ def originals(x: Floats, gaps: Mask, y: Array) -> Ints:
     rows come within one cell of them.
     """
     found = np.arange(len(x))
-    rows = np.flatnonzero((~gaps).sum(axis=1) >= max(1, min(4, x.shape[1] / 2)))
+    glance = np.sort(fingerprints(x[:, :: 1 + x.shape[1] // 8]))
+    if (glance[1:] != glance[:-1]).all():
+        return found
+    rows = np.flatnonzero((~gaps(x, levels)).sum(axis=1) >= max(1, min(4, x.shape[1] / 2)))
     if len(rows) < 2:
         return found
     prints = fingerprints(x)[rows]

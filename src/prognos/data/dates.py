@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+
+from prognos.arrays import Floats
 
 Order = Literal["day first", "month first"]
 
@@ -24,6 +28,7 @@ _MANGLED = re.compile(
     r"|\d{4}-(03|09|12|10|11|02|04)-[01]\d( 00:00:00)?)( \(\d\))?",
     re.I,
 )
+ISO = re.compile(r"\d{4}-\d\d-\d\d([ Tt]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _SPELLINGS = [re.compile(rf"{day}(?:(?:,? |t|:){_TIME})?") for day in _DAYS]
 
 
@@ -73,6 +78,17 @@ def days(text: str, order: Order) -> float | None:
     except ValueError:
         return None
     return day.toordinal() - EPOCH + _hours(fields) / 24
+
+
+def iso_days(values: list[Any]) -> Floats | None:
+    """All at once, if all are plain ISO dates, as a registry's million time stamps are."""
+    texts = list(map(str, values))
+    if not all(map(ISO.fullmatch, texts)):
+        return None
+    try:
+        return np.array(texts, "datetime64[us]").astype(float) / 86_400e6
+    except ValueError:
+        return None
 
 
 def _hours(fields: dict[str, str]) -> float:

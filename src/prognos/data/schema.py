@@ -12,6 +12,8 @@ from prognos.errors import InputError, counted, listing
 
 LARGEST = 1e30
 """Larger sizes, infinity included, count as missing: they would overflow single precision."""
+ROWS_AT_ONCE = 2048
+"""Columns become rows within the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,26 @@ class Schema:
         Columns are matched by name, others are ignored, and anything of note joins `notes`.
         """
         positions = self._positions(table)
+        special = np.zeros(len(table.names), bool)
+        special[[*table.texts, *(table.require(name, "") for name in self.kinds)]] = True
+        worded = np.flatnonzero(special[positions])
+        read = np.empty((len(worded), len(table)), np.float32)
+        x, vast = np.empty((len(table), len(positions)), np.float32), np.zeros(len(positions), bool)
         with np.errstate(over="ignore"):
-            x = table.numbers.astype(np.float32, order="C").take(positions, axis=1)
-            special = np.zeros(len(table.names), bool)
-            special[[*table.texts, *(table.require(name, "") for name in self.kinds)]] = True
-            for column in np.flatnonzero(special[positions]):
+            for values, column in zip(read, worded, strict=True):
                 kind = self.kind(self.names[column])
                 expected = training and isinstance(kind, Category)  # Rare values are no news.
-                x[:, column] = kind.read(table, int(positions[column]), [] if expected else notes)
-        if (vast := np.abs(x) > LARGEST).any():
-            x[vast] = np.nan
-            names = [self.names[column] for column in np.flatnonzero(vast.any(axis=0))]
+                values[:] = kind.read(table, int(positions[column]), [] if expected else notes)
+            for start in range(0, len(x), ROWS_AT_ONCE):
+                rows = slice(start, start + ROWS_AT_ONCE)
+                part = x[rows]
+                part[:] = table.numbers[rows, positions]
+                part[:, worded] = read[:, rows].T
+                if (over := np.abs(part) > LARGEST).any():
+                    part[over] = np.nan
+                    vast |= over.any(axis=0)
+        if vast.any():
+            names = [self.names[column] for column in np.flatnonzero(vast)]
             notes.append(f"Infinite values in {listing(names)} were counted as missing.")
         return x
 

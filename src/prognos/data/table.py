@@ -24,8 +24,11 @@ class Cells:
 
     def spread(self, meanings: Sequence[Any] | Array, empty: Any) -> Array:
         """Each row's meaning, given each value's."""
-        rows: Array = np.array([*meanings, empty])[self.codes]
-        return rows
+        return (
+            np.append(meanings, empty)[self.codes]
+            if len(meanings)
+            else np.full(len(self.codes), empty)
+        )
 
     def as_written(self) -> Array:
         values = np.empty(len(self.values) + 1, object)

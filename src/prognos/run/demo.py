@@ -13,7 +13,7 @@ ABOUT = (
 STUDY = {"target": "diagnosis", "id": "sample"}
 
 
-def write_cohort(folder: Path) -> tuple[Path, Path]:
+def write_cohort(cohort: Path, samples: Path) -> None:
     """Write scikit-learn's copy as a table to fit, and a few samples to predict."""
     from sklearn.datasets import load_breast_cancer
 
@@ -21,8 +21,6 @@ def write_cohort(folder: Path) -> tuple[Path, Path]:
     columns = {"sample": np.arange(1, len(data.target) + 1)}
     columns |= dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
     new = columns["sample"] % 30 == 1
-    cohort, samples = folder / "cohort.csv", folder / "new.csv"
     write_table(samples, {name: values[new] for name, values in columns.items()})
     columns["diagnosis"] = data.target_names[data.target]
     write_table(cohort, {name: values[~new] for name, values in columns.items()})
-    return cohort, samples

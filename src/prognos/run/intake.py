@@ -92,7 +92,7 @@ def survey(table: Table, study: Study) -> Survey:
         table, study, set(named.values()), groups, y, task.classes if task else 0
     )
     original = originals(
-        found.block.x, found.block.gaps(), np.zeros(len(table)) if y is None else y
+        found.block.x, found.block.levels, np.zeros(len(table)) if y is None else y
     )
     warnings += found.warnings
     if copies := np.count_nonzero(original != np.arange(len(table))):

@@ -1,10 +1,11 @@
 """Where units of work run."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -26,15 +27,36 @@ def threads(jobs: int | None) -> Iterator[Executor]:
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ThreadPoolExecutor(jobs or cores)
-    with _libraries().limit(limits=1, user_api="blas"):
+    with _ONE_BLAS_THREAD:
         try:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be seen.
+class OneBlasThread:
+    """The limit holds for the whole process, so of runs that overlap the last one out lifts it."""
 
-    return ThreadpoolController()
+    def __init__(self) -> None:
+        self.lock, self.runs, self.limits = threading.Lock(), 0, ExitStack()
+
+    @cached_property
+    def libraries(self) -> ThreadpoolController:
+        import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded.
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.runs:
+                self.limits.enter_context(self.libraries.limit(limits=1, user_api="blas"))
+            self.runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.runs -= 1
+            if not self.runs:
+                self.limits.close()
+
+
+_ONE_BLAS_THREAD = OneBlasThread()

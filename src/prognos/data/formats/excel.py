@@ -46,7 +46,15 @@ def read(path: Path, request: Request) -> Table:
     )
     (header,) = _texts([rows[layout.header]], ".")
     source, first_row = f"{path} (sheet {sheet.name!r})", top + layout.body + 1
-    table = from_grid(source, header, parts, first_row, request.verbatim, mark, request.decimal)
+    table = from_grid(
+        source,
+        header,
+        parts,
+        range(first_row, first_row + len(body)),
+        request.verbatim,
+        mark,
+        request.decimal,
+    )
     return replace(table, notes=layout.notes() + table.notes)
 
 

@@ -17,39 +17,49 @@ TOTALS = re.compile(
     r"((grand )?totals?|sum|mean|average|median|s\.?d\.?|st\.? ?dev|std|sem|min|max|minimum"
     r"|maximum|count)( ?[:(].*)?"
 )
+TYPED_ROWS = 50_000
+"""A longer table is an export, under which no one has typed sums."""
 GAP_SPELLINGS = [*GAPS, *map(str.upper, GAPS), "NaN"]
 
 
-@dataclass(frozen=True)
-class Part:
-    """Some rows, parsed. Only columns with more than plain numbers keep their text."""
+@dataclass
+class Gathered:
+    """The rows parsed so far. Only columns with more than plain numbers keep their text."""
 
+    header: list[str]
     numbers: Floats
-    texts: dict[int, pl.Series]
     filled: Ints
-    """How many cells each row fills."""
+    """How many cells each row fills, counted exactly up to two."""
     used: Mask
     """Which columns have anything in them."""
+    texts: dict[int, list[pl.Series]]
+    rows: int = 0
 
-    @classmethod
-    def parse(
-        cls, grid: pl.DataFrame, header: list[str], verbatim: list[int], mark: Mark | None
-    ) -> "Part":
-        columns = grid.get_columns()
-        numbers, filled, plain = _parse(columns, mark)
-        plain[verbatim] = False
-        counts = filled.sum(axis=1)
-        named = next(j for j, name in enumerate(header) if name)
-        for row in (columns[named] == header[named]).arg_true()[:1000]:
-            if [cell or "" for cell in grid.row(row)] == header:  # Files were joined end to end.
-                counts[row] = 0
-        texts = {j: columns[j] for j in np.flatnonzero(~plain).tolist()}
-        return cls(numbers, texts, counts, np.asarray(filled.any(axis=0)))
+    def add(self, grid: pl.DataFrame, mark: Mark | None) -> None:
+        columns, here = grid.get_columns(), slice(self.rows, self.rows + grid.height)
+        worded = list(self.texts) if self.rows else []
+        fresh = np.delete(np.arange(grid.width), worded)
+        if len(fresh):
+            numbers, filled, plain = _parse([columns[j] for j in fresh.tolist()], mark)
+            self.numbers[here, fresh], self.filled[here] = numbers, filled.sum(axis=1)
+            self.used[fresh] |= filled.any(axis=0)
+            for j in fresh[~plain].tolist():
+                self.texts.setdefault(j, [self._spelled(j, mark)])
+        sparse = np.flatnonzero(self.filled[here] < 2)
+        for j in worded if len(sparse) else []:
+            lengths = columns[j].gather(sparse).str.strip_chars().str.len_bytes().fill_null(0)
+            self.filled[self.rows + sparse] += lengths.to_numpy() > 0
+        for j, parts in self.texts.items():
+            parts.append(columns[j])
+        named = next(j for j, name in enumerate(self.header) if name)
+        for row in (columns[named] == self.header[named]).arg_true()[:1000]:
+            if [cell or "" for cell in grid.row(row)] == self.header:  # Files joined end to end.
+                self.filled[self.rows + row] = 0
+        self.rows += grid.height
 
-    def text(self, column: int, mark: Mark | None) -> pl.Series:
-        if column in self.texts:
-            return self.texts[column]
-        spelled = pl.Series(self.numbers[:, column], nan_to_null=True).cast(pl.String)
+    def _spelled(self, column: int, mark: Mark | None) -> pl.Series:
+        """The earlier rows of a column that has only now turned out to hold text."""
+        spelled = pl.Series(self.numbers[: self.rows, column], nan_to_null=True).cast(pl.String)
         return spelled.str.strip_suffix(".0").str.replace(".", mark or ".", literal=True)
 
 
@@ -57,42 +67,41 @@ def from_grid(
     source: str,
     header: list[str],
     grids: Iterable[pl.DataFrame],
-    first_row: int,
+    rows: range,
     verbatim: Collection[str],
     mark: Mark | None = None,
     assumed: Mark | None = None,
 ) -> Table:
-    """`grids` hold the rows as text, a few at a time, since text takes far more room.
+    """`grids` hold the text of at most these `rows`, a few at a time, since text takes much room.
 
     The decimal `mark` is known, or else shown by the cells, or else `assumed`.
     """
-    names, parts = distinct_names(header), []
-    spelled = named_columns(names, verbatim)
+    names = distinct_names(header)
+    read = Gathered(
+        header,
+        np.zeros((len(rows), len(header)), order="F"),
+        np.zeros(len(rows), int),
+        np.zeros(len(header), bool),
+        {j: [] for j in named_columns(names, verbatim)},
+    )
     for grid in grids:
         mark = mark or _decimal_mark(grid) or assumed
-        parts.append(Part.parse(grid, header, spelled, mark))
-    if not any(part.filled.any() for part in parts):
+        read.add(grid, mark)
+    if not read.filled.any():
         raise InputError(f"{source} has no rows of data under its header.")
-    used = np.any([part.used for part in parts], axis=0)
-    kept = [j for j, name in enumerate(header) if used[j] or name.strip()]
-    worded = {j for part in parts for j in part.texts}
+    kept = [j for j, name in enumerate(header) if name.strip() or read.used[j]]
     texts = {
-        position: series_cells(pl.concat([part.text(j, mark) for part in parts]))
+        position: series_cells(pl.concat(read.texts.pop(j)))
         for position, j in enumerate(kept)
-        if j in worded
+        if j in read.texts
     }
-    filled = np.concatenate([part.filled for part in parts])
-    numbers, end = np.empty((len(filled), len(kept)), order="F"), len(filled)
-    while parts:  # Each part is let go as soon as it is copied.
-        part_numbers = parts.pop().numbers
-        numbers[end - len(part_numbers) : end] = part_numbers[
-            :, kept if len(kept) < len(header) else slice(None)
-        ]
-        end -= len(part_numbers)
-    rows, notes = _data_rows(filled, numbers, texts, first_row)
-    row_numbers = first_row + np.arange(len(filled))
+    numbers = (
+        read.numbers[: read.rows] if len(kept) == len(header) else read.numbers[: read.rows, kept]
+    )
+    data_rows, notes = _data_rows(read.filled[: read.rows], numbers, texts, rows.start)
+    row_numbers = rows.start + np.arange(read.rows)
     return Table(source, [names[j] for j in kept], numbers, texts, row_numbers, mark, notes).take(
-        rows
+        data_rows
     )
 
 
@@ -137,7 +146,7 @@ def _data_rows(
         gap_above = not filled[max(last - 3, rows[0]) : last].all()
         note = lone and (gap_above or label.count(" ") > 1 or not label[0].isalnum())
         total = TOTALS.fullmatch(label) and np.count_nonzero(first.codes == first.codes[last]) == 1
-        if not (note or total or _sums_above(numbers[:, :50], last)):
+        if not (note or total or (last < TYPED_ROWS and _sums_above(numbers[:, :50], last))):
             break
         notes.insert(0, f"Row {first_row + last} holds totals or a note, and was passed over.")
         rows = rows[:-1]
@@ -147,6 +156,6 @@ def _data_rows(
 def _sums_above(numbers: Floats, row: int) -> bool:
     """Whether most of a row's numbers are the sums of their columns."""
     known = np.isfinite(numbers[row]) & (numbers[row] != 0)
-    above = np.nan_to_num(numbers[:row, known][-100_000:], posinf=0, neginf=0)
+    above = np.nan_to_num(numbers[:row, known], posinf=0, neginf=0)
     sums = np.isclose(above.sum(axis=0), numbers[row, known], rtol=1e-6, atol=0)
     return bool((sums & (np.count_nonzero(above, axis=0) >= 5)).sum() > known.sum() / 2)

@@ -1,0 +1,28 @@
+"""Model files of every released format version, with the predictions that they gave.
+
+They were fitted to the simulated clinic with very small learners. Never write them again.
+"""
+
+import re
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import prognos
+from prognos.model.file import KINDS
+
+STORED = Path(__file__).with_name("stored")
+MODELS = sorted(STORED.glob("*.prognos"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_a_stored_model_predicts_what_it_always_did(path):
+    predicted = prognos.load(path).predict(STORED / "patients.csv")
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(path.with_suffix(".csv")), rtol=1e-6)
+
+
+def test_everything_that_a_file_can_hold_is_in_a_stored_one():
+    text = "".join(zipfile.Path(path, "model.json").read_text() for path in MODELS)
+    assert set(re.findall(r'"is":"(\w+)"', text)) == set(KINDS)
