@@ -22,7 +22,7 @@ READS = {(100, 22_000): 1, (100, 220_000): 10, (1_000_000, 50): 5, (10_000_000, 
 READING = """
 import pathlib, sys, time
 import prognos.data.formats.delimited
-from prognos.run.intake import read_for, survey
+from prognos.run.survey import read_for, survey
 from prognos.study import Study
 started, study = time.perf_counter(), Study(target="y")
 survey(read_for(sys.argv[1], study), study)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from prognos.clock import Deadline
-from prognos.run.intake import read_for, take_in
+from prognos.run.intake import take_in
+from prognos.run.survey import read_for
 from prognos.study import Study
 
 TARGETS = {"binary": "died", "multiclass": "stage", "regression": "pressure"}

@@ -128,11 +128,12 @@ def test_names_appear_as_typed_and_repeats_are_told_apart(tmp_path):
         ("age,died\n", "no rows of data"),
         (bytes(range(256)) * 9, "not text in a known encoding"),
         (text() + "1,2,3,4,5,6,7,8,9\n", "line 62 has 9 cells, but the header has 8"),
+        ("id,x,died\n" + "p,1,5,yes\n" * 30, "line 2 has 4 cells, but the header has 3"),
         (text()[:-20], "line 61 has"),
         (text(TABLE.assign(admitted=["01/02/2021", "03/04/2021"] * 30)), "day or the month"),
         ("x,died\n" + '"1,234",yes\n"2,345",no\n' * 9, "could mark decimals or thousands"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unsound_or_ambiguous_file_is_refused_with_its_cause(content, cause, tmp_path):
     with pytest.raises(InputError, match=re.escape(cause)):

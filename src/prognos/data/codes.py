@@ -78,30 +78,29 @@ def suspect_codes(x: Floats) -> dict[int, float]:
 
     That is a run of nines, or a zero, that several rows share and that lies far outside the rest.
     """
-    found = {}
-    for ends in (np.fmax.reduce(x), np.fmin.reduce(x)):
-        for column in np.flatnonzero(np.isin(ends, (0, *NINES))).tolist():
-            code, values = float(ends[column]), x[:, column]
-            # Surveys pair 9, 99 and so on ("don't know") with 7, 77 and so on ("refused").
-            rest = values[
-                ~np.isnan(values) & (values != code) & (values != (code > 0) * code / 9 * 7)
-            ]
-            if len(rest) < len(values) / 4 or np.ptp(rest) == 0:
-                continue
-            low, high = np.quantile(rest, [0.01, 0.99])
-            apart = max(code - rest.max(), rest.min() - code) / (high - low or np.ptp(rest))
-            if code <= 0 and np.count_nonzero(values == code) < 2:
-                continue
-            zero_apart = (
-                code == 0 and rest.min() > 0 and apart > 1 / 8 and len(np.unique(rest)) > 20
-            )
-            if (
-                zero_apart
-                or (code < 0 <= rest.min() and len(np.unique(rest)) > 2)
-                or (code and apart >= 1)
-            ):
-                found[column] = code
-    return found
+    return {
+        column: float(ends[column])
+        for ends in (np.fmax.reduce(x), np.fmin.reduce(x))
+        for column in np.flatnonzero(np.isin(ends, (0, *NINES))).tolist()
+        if _stands_apart(float(ends[column]), x[:, column])
+    }
+
+
+def _stands_apart(code: float, values: Floats) -> bool:
+    # Surveys pair 9, 99 and so on ("don't know") with 7, 77 and so on ("refused").
+    companion = code / 9 * 7 if code > 0 else 0
+    rest = values[~np.isnan(values) & (values != code) & (values != companion)]
+    if len(rest) < len(values) / 4 or np.ptp(rest) == 0:
+        return False
+    low, high = np.quantile(rest, [0.01, 0.99])
+    apart = max(code - rest.max(), rest.min() - code) / (high - low or np.ptp(rest))
+    if code > 0:
+        return bool(apart >= 1)
+    if np.count_nonzero(values == code) < 2:
+        return False
+    if code == 0:
+        return bool(rest.min() > 0 and apart > 1 / 8 and len(np.unique(rest)) > 20)
+    return bool(apart >= 1 or (rest.min() >= 0 and len(np.unique(rest)) > 2))
 
 
 def _without(cells: Cells, keys: set[str]) -> Cells:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, Mask
 from prognos.data.cells import Mark, fold_case
 from prognos.errors import InputError, did_you_mean
 
@@ -131,6 +131,11 @@ class Table:
     def place_of(self, column: int, cells: Cells, value: int) -> str:
         """The same for the first cell that holds a value."""
         return self.place(column, int(np.argmax(cells.codes == value)))
+
+    def demand(self, column: int, sound: Mask, fault: str) -> None:
+        """Refuse the first of a column's cells that is not sound."""
+        if not sound.all():
+            raise InputError(f"{self.place(column, int(sound.argmin()))}: {fault}.")
 
     def with_column(self, name: str, values: Array) -> "Table":
         """The table with a last column that keeps its spelling, under a name that is free."""

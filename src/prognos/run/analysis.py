@@ -17,9 +17,10 @@ from prognos.explain.importance import importance
 from prognos.model.model import Model
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
-from prognos.run.intake import Intake, read_for, take_in
+from prognos.run.intake import Intake, take_in
 from prognos.run.recipe import Source, study_toml
 from prognos.run.summary import summarise
+from prognos.run.survey import read_for
 from prognos.search.executor import threads
 from prognos.search.portfolio import plan
 from prognos.study import Study

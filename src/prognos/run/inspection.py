@@ -9,7 +9,7 @@ from prognos.data.columns import Category, Date, Number
 from prognos.data.dates import spell
 from prognos.data.groups import sameness
 from prognos.errors import counted, listing, printable
-from prognos.run.intake import Survey, read_for, survey
+from prognos.run.survey import Survey, read_for, survey
 from prognos.study import Study
 
 MOST_SHOWN = 150

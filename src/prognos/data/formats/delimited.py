@@ -48,15 +48,17 @@ def read(path: Path, request: Request) -> Table:
     header, below = rows[layout.header], [row for row in rows[layout.body :] if len(row) > 1]
     if {len(row) for row in below} == {len(header) + 1}:
         # R names no column for its row names; other programs end each row with a separator.
-        header = ["", *header] if any(row[-1].strip() for row in below) else [*header, ""]
+        if not any(row[-1].strip() for row in below):
+            header = [*header, ""]
+        elif separator != "," or head.startswith('"'):  # Else a decimal comma may be the cause.
+            header = ["", *header]
     room = range(layout.body + 1, text.count("\n") + 2)
     limits.check_shape(source, len(room), len(header))
     grids = _grids(source, text, ends[layout.body - 1], separator, len(header))
     del text  # So that it is freed once the last rows are parsed.
     # Training's decimal mark says nothing of a file that was saved in the other convention.
-    assumed = (
-        None if separator == {".": ";", ",": ",", None: ""}[request.decimal] else request.decimal
-    )
+    foreign = (request.decimal, separator) in ((".", ";"), (",", ","))
+    assumed = None if foreign else request.decimal
     table = from_grid(source, header, grids, room, request.verbatim, assumed=assumed)
     if separator == ";" and not table.decimal and (doubtful := THOUSANDS.search(head)):
         raise InputError(

@@ -20,9 +20,8 @@ class Layout:
     """The first row of data."""
 
     def notes(self) -> list[str]:
-        return ["The row under the header holds units, and was passed over."] * (
-            self.body - self.header - 1
-        )
+        has_units = self.body > self.header + 1
+        return ["The row under the header holds units, and was passed over."] if has_units else []
 
 
 def find_layout(head: list[list[str]]) -> Layout:
@@ -46,9 +45,8 @@ def find_layout(head: list[list[str]]) -> Layout:
 
 
 def _is_heading(row: list[str], below: list[list[str]]) -> bool:
-    return len(set(below[0]) - {""}) > len(set(row) - {""}) + (not row[0]) and bool(
-        _above_numbers(below)
-    )
+    names_more = len(set(below[0]) - {""}) > len(set(row) - {""}) + (not row[0])
+    return names_more and bool(_above_numbers(below))
 
 
 def _has_units(rows: list[list[str]]) -> bool:
