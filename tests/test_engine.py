@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_info
 import prognos
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.engine import learn
+from prognos.executor import threads
 from prognos.learners.boosting import Boosting
 from prognos.learners.ridge import Ridge
 from prognos.model.file import model_bytes
-from prognos.search.executor import threads
 from prognos.search.portfolio import plan
 
 

@@ -12,9 +12,9 @@ from prognos.assess.transport import assess_apart
 from prognos.clock import Deadline
 from prognos.cohort import Cohort, effective_size
 from prognos.errors import InputError
+from prognos.executor import Executor
 from prognos.model.model import Scorer
 from prognos.search.delivery import Member, merge
-from prognos.search.executor import Executor
 from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.pipeline import Pipeline

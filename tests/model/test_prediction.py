@@ -38,6 +38,8 @@ def test_a_rows_prediction_is_the_same_alone_as_in_any_batch(runs, task):
     together = risks(model, NEW)
     alone = np.vstack([risks(model, NEW[i : i + 1]) for i in range(len(NEW))])
     np.testing.assert_allclose(alone, together, rtol=1e-9)
+    many = risks(model, pd.concat([NEW] * 300))
+    np.testing.assert_allclose(many, np.tile(together, (300, 1)), rtol=1e-9)
     np.testing.assert_allclose(risks(model, NEW[men]), together[men], rtol=1e-9)
 
 

@@ -20,7 +20,7 @@ from prognos.assess.assessment import (
 )
 from prognos.assess.intervals import Support
 from prognos.clock import Deadline
-from prognos.search.executor import Executor
+from prognos.executor import Executor
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates

@@ -9,8 +9,8 @@ from prognos.arrays import Floats, Ints
 from prognos.clock import Deadline
 from prognos.cohort import Cohort
 from prognos.engine import Result
+from prognos.executor import Executor
 from prognos.model.model import Scorer
-from prognos.search.executor import Executor
 from prognos.search.pipeline import generator
 
 MOST_COLUMNS = 100

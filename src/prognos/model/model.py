@@ -17,6 +17,7 @@ from prognos.data.request import Request
 from prognos.data.schema import Schema
 from prognos.data.table import Table
 from prognos.errors import InputWarning
+from prognos.executor import threads
 from prognos.model.forms import Form
 from prognos.tasks import Task
 
@@ -84,7 +85,14 @@ class Model:
         x = self.schema.encode(table, notes)
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=4)
-        # In double precision, a row's result does not depend on the rows beside it.
+
+        def score(part: Floats) -> Floats:
+            # In double precision, a row's result does not depend on the rows beside it.
+            return self.scorer({TABLE: part.astype(float)})
+
         step = max(64, CELLS_AT_ONCE // x.shape[1])
-        parts = (x[start : start + step].astype(float) for start in range(0, len(x) or 1, step))
-        return self.task.respond(np.hstack([self.scorer({TABLE: part}) for part in parts]))
+        if len(x) <= step:
+            return self.task.respond(score(x))
+        with threads(None) as executor:
+            parts = executor.map(score, np.split(x, range(step, len(x), step)))
+            return self.task.respond(np.hstack(list(parts)))

@@ -13,6 +13,7 @@ import numpy as np
 from prognos.clock import Deadline
 from prognos.engine import Progress, Result, learn, silent
 from prognos.errors import InputWarning
+from prognos.executor import threads
 from prognos.explain.importance import importance
 from prognos.model.model import Model
 from prognos.report.words import result_lines
@@ -21,7 +22,6 @@ from prognos.run.intake import Intake, take_in
 from prognos.run.recipe import Source, study_toml
 from prognos.run.summary import summarise
 from prognos.run.survey import read_for
-from prognos.search.executor import threads
 from prognos.search.portfolio import plan
 from prognos.study import Study
 

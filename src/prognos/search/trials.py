@@ -11,8 +11,8 @@ import numpy as np
 from prognos.arrays import Floats
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
+from prognos.executor import Executor
 from prognos.sample import Sample
-from prognos.search.executor import Executor
 from prognos.search.folds import Fold
 from prognos.search.ledger import Status, Trial
 from prognos.search.pipeline import Fitted, Pipeline, Prefix, generator

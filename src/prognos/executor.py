@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Protocol, TypeVar
-
-from threadpoolctl import ThreadpoolController
+from typing import Any, Protocol, TypeVar
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
@@ -41,8 +39,9 @@ class OneBlasThread:
         self.lock, self.runs, self.limits = threading.Lock(), 0, ExitStack()
 
     @cached_property
-    def libraries(self) -> ThreadpoolController:
+    def libraries(self) -> Any:
         import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded.
+        from threadpoolctl import ThreadpoolController
 
         return ThreadpoolController()
 
