@@ -24,6 +24,7 @@ from prognos.executor import Executor
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
+from prognos.tasks import Task
 
 CARRY_OVER = 0.5
 """The rows left out were training rows for the scores of those drawn, so some luck carries over.
@@ -37,6 +38,8 @@ WIDENING = 1.2
 
 This factor on the spread restores 95% coverage in the worst case, which is having no signal.
 """
+CLEAR_SIGNAL = (8, 16)
+"""Between so many spreads above chance, the pairs cease to matter and the widening fades out."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,9 @@ def assess(
 ) -> Assessment:
     work = partial(_resample, candidates, weights, blend, baselines, plan.seed, deadline)
     parts = [part for part in executor.map(work, range(plan.resamples // AT_ONCE)) if part]
-    draws = {
-        name: _corrected(np.concatenate([part.values[name] for part in parts]), candidates)
-        for name in parts[0].values
-    }
+    values = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
+    widening = _widening(values[MODEL][:, 0, 1], candidates.task)
+    draws = {name: _corrected(each, candidates.task, widening) for name, each in values.items()}
     times_out = np.sum([part.times_out for part in parts], axis=0)
     departures = np.sum([part.departures for part in parts], axis=0) / np.maximum(times_out, 1)
     return Assessment.of(candidates.task, draws, Support.of(candidates, weights), departures)
@@ -102,12 +104,22 @@ def _resample(
     return Resamples(values, departures, (times == 0).sum(axis=0))
 
 
-def _corrected(values: Floats, candidates: Candidates) -> Floats:
+def _widening(headline: Floats, task: Task) -> float:
+    headline = headline[np.isfinite(headline)]
+    if len(headline) < 2 or not headline.std():
+        return WIDENING
+    above_chance = (
+        headline.mean() - (next(iter(task.metrics.values())).chance or 0)
+    ) / headline.std()
+    return float(np.interp(above_chance, CLEAR_SIGNAL, (WIDENING, 1)))
+
+
+def _corrected(values: Floats, task: Task, widening: float) -> Floats:
     """Each metric's left-out values, less the luck that carries over, and spread more widely."""
     drawn, left = values.transpose(2, 1, 0).copy()
-    for row, metric in enumerate(candidates.task.metrics.values()):
+    for row, metric in enumerate(task.metrics.values()):
         if (scored := np.isfinite(drawn[row] + left[row])).any():
             centre = left[row, scored].mean()
             luck = CARRY_OVER * max(metric.sign * (drawn[row, scored].mean() - centre), 0)
-            left[row] = centre - metric.sign * luck + WIDENING * (left[row] - centre)
+            left[row] = centre - metric.sign * luck + widening * (left[row] - centre)
     return left
