@@ -184,3 +184,16 @@ def test_runs_that_overlap_restore_the_thread_limit_in_any_order():
     assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
     second.__exit__(None, None, None)
     assert threadpool_info() == before
+
+
+def test_a_spent_budget_never_delivers_the_forms_of_tiny_folds():
+    cohort, rows, deadline = intake_of(clinic(12)).cohort, np.arange(12), Deadline()
+
+    def spend(doing, share):
+        if doing == "fitting the final model":
+            deadline.expire()
+
+    with threads(2) as executor:
+        late = learn(cohort, rows, plan(cohort, rows, "quick", None, 0), executor, deadline, spend)
+    blocks = {"table": cohort.blocks["table"].read(rows)}
+    np.testing.assert_array_equal(late.scorer(blocks), learnt(cohort, rows).scorer(blocks))

@@ -177,7 +177,9 @@ def _deliver(
     # Going forward in time no fold has seen the latest rows, and by site each lacks a whole site.
     # And the means that folds store would give away the rows of a very small one.
     smallest = min(len(np.unique(cohort.groups[fold.test])) for fold in ledger.folds)
-    always = not cohort.exchangeable or smallest < 3
+    revealing = smallest < 3
+    always = revealing or not cohort.exchangeable
+    deadline = Deadline() if revealing else deadline  # Cut short, it would deliver those folds.
     wanted = {trial.pipeline for trial, _, _ in chosen if always or trial.pipeline.learner.refits}
     whole = Fold(len(ledger.folds), rows, rows[:0])
     refits = run_trials(
