@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import catalogue, split
+from tables import SUITES, TimedSplit, catalogue, split
 
 PEER_SECONDS = 60
 
@@ -25,8 +25,11 @@ def run_prognos(folder: Path, table: str, seed: int, effort: str) -> dict:
     warnings.simplefilter("ignore", prognos.InputWarning)
     data = split(folder, table, seed)
     started = time.perf_counter()
-    run = prognos.fit(data.train, target=data.target, group=data.group, effort=effort)
+    run = prognos.fit(data.train, **data.roles, effort=effort)
     took = time.perf_counter() - started
+    if isinstance(data, TimedSplit):
+        risks = run.model.predict(data.test, horizons=data.horizons).to_numpy().T
+        return {"fit_s": took, "loss": data.loss(risks.reshape(-1, 20, len(data.test)))}
     columns = "prediction" if data.task == "regression" else [f"p_{c}" for c in data.classes]
     return {"fit_s": took, "loss": data.loss(run.model.predict(data.test)[columns].to_numpy())}
 
@@ -73,7 +76,8 @@ def geometric_mean(values: pd.Series) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds manifest.json and NAME.csv.gz")
-    parser.add_argument("--tables", nargs="+", help="default: all clinical and omics tables")
+    parser.add_argument("--tables", nargs="+", help="default: all of the suites' tables")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES[:2])
     parser.add_argument("--splits", nargs="+", type=int, default=[0])
     parser.add_argument("--efforts", nargs="*", default=["quick", "standard"])
     parser.add_argument("--peers", nargs="*", default=[], metavar="NAME[=PYTHON]")
@@ -81,7 +85,8 @@ def main() -> None:
     args = parser.parse_args()
 
     entries = catalogue(args.folder)
-    wanted = [(table, seed) for table in args.tables or entries for seed in args.splits]
+    tables = args.tables or [name for name in entries if entries[name]["suite"] in args.suites]
+    wanted = [(table, seed) for table in tables for seed in args.splits]
     args.results.parent.mkdir(parents=True, exist_ok=True)
     args.results.touch()
     known = read(args.results)

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import Split, split
+from tables import Split, TimedSplit, split
 
 Predictor = Callable[[], np.ndarray]
 
 
 def features(data: Split) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Predictors under plain names, since some peers refuse brackets and commas."""
-    kept = [c for c in data.train if c not in (data.target, data.group)]
+    kept = [c for c in data.train if c not in data.roles.values()]
     plain = [f"c{i}" for i in range(len(kept))]
     return data.train[kept].set_axis(plain, axis=1), data.test[kept].set_axis(plain, axis=1)
 
@@ -92,7 +92,60 @@ def ridge(data: Split, seconds: int, scratch: Path) -> Predictor:
     return lambda: model.predict(test) if quantity else model.predict_proba(test)
 
 
-PEERS = {"autogluon": autogluon, "h2o": h2o, "ridge": ridge}
+def standardised(data: Split) -> list[np.ndarray]:
+    """Training and test predictors: categories as 0/1 columns, gaps at the median, unit spread."""
+    coded = pd.get_dummies(pd.concat(features(data)), dtype=float)
+    fitted = coded.iloc[: len(data.train)]
+    scaled = (coded.fillna(fitted.median()) - fitted.mean()) / fitted.std()
+    return np.split(scaled.loc[:, fitted.std() > 0].to_numpy(), [len(fitted)])
+
+
+def scikit_survival(model: object, data: TimedSplit) -> Predictor:
+    from sksurv.util import Surv
+
+    train, test = standardised(data)
+    model.fit(train, Surv.from_arrays(data.train.event > 0, data.train.time))
+
+    def predict() -> np.ndarray:
+        horizons = data.horizons
+        return 1 - np.transpose([f(horizons) for f in model.predict_survival_function(test)])[None]
+
+    return predict
+
+
+def cox(data: TimedSplit, seconds: int, scratch: Path) -> Predictor:
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    narrow(data)
+    return scikit_survival(CoxPHSurvivalAnalysis(alpha=1.0), data)
+
+
+def survival_forest(data: TimedSplit, seconds: int, scratch: Path) -> Predictor:
+    from sksurv.ensemble import RandomSurvivalForest
+
+    forest = RandomSurvivalForest(200, min_samples_leaf=15, n_jobs=2, random_state=0)
+    return scikit_survival(forest, data)
+
+
+def survivalboost(data: TimedSplit, seconds: int, scratch: Path) -> Predictor:
+    from hazardous import SurvivalBoost
+
+    narrow(data)
+    train, test = standardised(data)
+    outcome = data.train[["event", "time"]].rename(columns={"time": "duration"})
+    model = SurvivalBoost(show_progressbar=False, random_state=0).fit(train, outcome)
+    return lambda: model.predict_cumulative_incidence(test, data.horizons)[:, 1:].transpose(1, 2, 0)
+
+
+def narrow(data: Split) -> None:
+    if data.train.shape[1] > 500:
+        raise SystemExit("not run on over 500 columns")
+
+
+PEERS = {
+    peer.__name__.replace("_", "-"): peer
+    for peer in (autogluon, h2o, ridge, cox, survival_forest, survivalboost)
+}
 
 if __name__ == "__main__":
     peer, folder, table, seed, seconds = sys.argv[1:]

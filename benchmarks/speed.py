@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -17,6 +18,7 @@ from scipy.special import expit
 import prognos
 
 SHAPES = {(1000, 20, "standard"): 6, (100, 20_000, "standard"): 6, (100_000, 45, "quick"): 20}
+TIMED = {(50_000, 30, "standard"): 30, (240, 7400, "standard"): 5}
 BUDGETS = [(1000, 20, 1), (100, 20_000, 2), (100_000, 45, 5), (100_000, 45, 15)]
 READS = {(100, 22_000): 1, (100, 220_000): 10, (1_000_000, 50): 5, (10_000_000, 50): 50}
 READING = """
@@ -36,7 +38,7 @@ print(time.perf_counter() - started)
 """
 
 
-def write_cohort(path: Path, rows: int, columns: int) -> Path:
+def write_cohort(path: Path, rows: int, columns: int, timed: bool = False) -> Path:
     """Up to a third of the columns are categories, some are skewed, and some have gaps."""
     rng = np.random.default_rng(rows + columns)
     x = rng.standard_normal((rows, columns), np.float32)
@@ -52,6 +54,9 @@ def write_cohort(path: Path, rows: int, columns: int) -> Path:
         ),
         y=pl.Series(rng.random(rows) < risk),
     )
+    if timed:
+        onset, lost = rng.exponential(1 / risk - 1 + 1e-3), rng.uniform(0, 5, rows)
+        table = table.with_columns(y=onset < lost, time=np.minimum(onset, lost))
     table.write_csv(path, float_precision=3)
     return path
 
@@ -67,17 +72,16 @@ def command(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss / 2**20
 
 
-def fit(table: Path, *options: object) -> tuple[float, float]:
+def fit(table: Path, *options: object, timed: bool = False) -> tuple[float, float]:
+    outcome = ["--time", "time", "--event", "y"] if timed else ["--target", "y"]
     out = table.with_name("run")
-    return command(
-        "-m", "prognos", "fit", table, "--target", "y", "--out", out, "--overwrite", *options
-    )
+    return command("-m", "prognos", "fit", table, *outcome, "--out", out, "--overwrite", *options)
 
 
-def whole_commands(folder: Path) -> None:
-    for (rows, columns, effort), limit in SHAPES.items():
-        table = write_cohort(folder / "cohort.csv", rows, columns)
-        seconds, memory = sorted(fit(table, "--effort", effort) for _ in range(3))[1]
+def whole_commands(folder: Path, timed: bool = False) -> None:
+    for (rows, columns, effort), limit in (TIMED if timed else SHAPES).items():
+        table = write_cohort(folder / "cohort.csv", rows, columns, timed)
+        seconds, memory = sorted(fit(table, "--effort", effort, timed=timed) for _ in range(3))[1]
         file = folder / "run" / "model.prognos"
         loading = float(subprocess.check_output([sys.executable, "-c", LOADING.format(str(file))]))
         model, row, times = prognos.load(file), pd.read_csv(table, nrows=1).copy(), []
@@ -114,7 +118,12 @@ def reading(folder: Path) -> None:
         )
 
 
-PARTS = {"commands": whole_commands, "budgets": budgets, "reading": reading}
+PARTS = {
+    "commands": whole_commands,
+    "survival": partial(whole_commands, timed=True),
+    "budgets": budgets,
+    "reading": reading,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -9,6 +9,9 @@ from prognos.run.survey import read_for
 from prognos.study import Study
 
 TARGETS = {"binary": "died", "multiclass": "stage", "regression": "pressure"}
+TIMED = {"survival": "status", "competing": "cause"}
+OUTCOMES = {task: {"target": target} for task, target in TARGETS.items()}
+OUTCOMES |= {task: {"time": "months", "event": event} for task, event in TIMED.items()}
 
 
 def clinic(rows=300, seed=0, task="binary"):
@@ -28,6 +31,12 @@ def clinic(rows=300, seed=0, task="binary"):
     risk = (table.age - 60) / 6 + 0.7 * (np.log(table.crp) - 1) + 0.8 * (table.sex == "Male")
     latent = risk + rng.logistic(size=rows)
     table.loc[rng.random(rows) < 0.1, "crp"] = np.nan
+    if task in TIMED:
+        rival = (task == "competing") * 0.01 * np.where(table.sex == "Female", 2.5, 1)
+        ends = rng.exponential(1, (2, rows)) / [0.02 * np.exp(0.6 * risk), rival + 1e-12]
+        ends = np.vstack([rng.uniform(10, 120, rows), ends])
+        event = np.array(["alive", "dead", "transplant"])[ends.argmin(axis=0)]
+        return table.assign(months=ends.min(axis=0).round(1), **{TIMED[task]: event})
     table[TARGETS[task]] = {
         "binary": np.where(latent > 1, "yes", "no"),
         "multiclass": np.array(["early", "middle", "late"])[np.digitize(latent, [-0.5, 1.5])],
@@ -43,13 +52,49 @@ def noise(rows, columns, seed):
     return table.assign(y=rng.permutation(rows) % 2)
 
 
+def followed(rows, seed=0, causes=1, entry=False, informative=False, step=None):
+    """Constant hazards, which `x` raises for the first cause and lowers for the second.
+
+    The hidden `true_time` and `true_cause` are what censoring and late entry conceal. If they
+    are `informative`, both depend on `x`.
+    """
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, rows))
+    ends = rng.exponential(size=(causes, rows)) / hazards(x)[:causes]
+    lost = rng.exponential(np.exp(-0.7 * x * informative) / 0.12)
+    start = entry * np.maximum(rng.exponential(2 * np.exp(0.5 * x * informative)) - 1, 0)
+    time = np.minimum(ends.min(axis=0), start + lost)
+    true = {"true_time": ends.min(axis=0), "true_cause": 1 + ends.argmin(axis=0)}
+    table = pd.DataFrame({"x": x, "z": z, "entry": start, "time": time, **true})
+    table["event"] = table.true_cause * (table.time == table.true_time)
+    if step:
+        table["time"] = np.ceil(table.time / step) * step
+    return table[table.time > table.entry].reset_index(drop=True)
+
+
+def hazards(x):
+    return np.array([0.15 * np.exp(0.8 * x), 0.08 * np.exp(-0.4 * x)])
+
+
+def true_risks(x, times, causes):
+    """Of `followed`, shaped `(causes, times, rows)`."""
+    rates = hazards(np.asarray(x))[:causes, None]
+    total = rates.sum(axis=0)
+    return rates / total * (1 - np.exp(-total * np.asarray(times)[:, None]))
+
+
+def timed_options(table, **options):
+    entry = "entry" if table.entry.any() else None
+    return {"time": "time", "event": "event", "entry": entry, "features": "x,z", **options}
+
+
 def intake_of(data, target="died", **options):
-    study = Study.checked(target=target, **options)
+    study = Study.checked(**options if "time" in options else {"target": target, **options})
     return take_in(read_for(data, study), study)
 
 
 def sample_of(task, rows=300, seed=0):
-    cohort = intake_of(clinic(rows, seed, task), TARGETS[task]).cohort
+    cohort = intake_of(clinic(rows, seed, task), **OUTCOMES[task]).cohort
     return cohort.sample("table", np.arange(len(cohort)), Deadline())
 
 

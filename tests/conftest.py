@@ -1,5 +1,5 @@
 import pytest
-from cohorts import TARGETS, clinic
+from cohorts import OUTCOMES, TARGETS, clinic
 
 import prognos
 
@@ -8,13 +8,19 @@ import prognos
 def runs():
     """A quick run of each task on the simulated clinic."""
     return {
-        task: prognos.fit(clinic(task=task), target=target, effort="quick")
-        for task, target in TARGETS.items()
+        task: prognos.fit(clinic(task=task), **outcome, effort="quick")
+        for task, outcome in OUTCOMES.items()
     }
 
 
-@pytest.fixture(params=list(TARGETS))
+@pytest.fixture(params=list(OUTCOMES))
 def task(request):
+    return request.param
+
+
+@pytest.fixture(params=list(TARGETS))
+def untimed(request):
+    """A task whose outcome is one column."""
     return request.param
 
 

@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cohorts import TARGETS, clinic, intake_of, risks
+from cohorts import TARGETS, TIMED, clinic, intake_of, risks
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_info
 
 import prognos
 from prognos.clock import Deadline, OutOfTimeError
+from prognos.data.readers import read_table
 from prognos.engine import learn
 from prognos.executor import threads
 from prognos.learners.boosting import Boosting
 from prognos.learners.ridge import Ridge
 from prognos.model.file import model_bytes
 from prognos.search.portfolio import plan
+from prognos.tasks.timed.curves import follow_up
 
 
 def learnt(cohort, rows, effort="quick"):
@@ -56,11 +58,20 @@ def test_merged_forms_give_the_blend_that_was_assessed(runs, task):
 
 def test_the_estimate_holds_on_new_patients(runs, task):
     run, fresh = runs[task], clinic(20_000, seed=1, task=task)
-    kind, outcome = run.model.task, fresh[TARGETS[task]]
-    y = outcome.map(kind.labels.index) if kind.classes else outcome
-    for name, metric in kind.metrics.items():
-        truth = metric.measure(risks(run.model, fresh).T, y.to_numpy(), np.ones(len(y)))
-        assert run.summary["estimate"][name]["low"] < truth < run.summary["estimate"][name]["high"]
+    kind, weights = run.model.task, np.ones(len(fresh))
+    if task in TIMED:
+        causes = fresh[TIMED[task]].map(("alive", *kind.causes).index).to_numpy()
+        y = kind.prepared(follow_up(fresh.months.to_numpy(), causes), weights)
+    else:
+        y = (
+            fresh[TARGETS[task]]
+            .map(float if task == "regression" else kind.labels.index)
+            .to_numpy()
+        )
+    predicted = kind.respond(run.model.scores(read_table(fresh)))
+    for name, estimate in run.summary["estimate"].items():
+        if not kind.metrics[name].within:
+            assert estimate["low"] < kind.metrics[name](predicted, y, weights) < estimate["high"]
 
 
 def test_a_seed_gives_one_model_whatever_the_jobs():

@@ -12,7 +12,7 @@ from prognos.model.file import load
 from prognos.model.model import Model
 
 if TYPE_CHECKING:
-    from prognos.estimators import AutoClassifier, AutoRegressor
+    from prognos.estimators import AutoClassifier, AutoRegressor, AutoSurvival
     from prognos.run.analysis import Run, fit
     from prognos.run.inspection import inspect
 
@@ -20,6 +20,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AutoClassifier",
     "AutoRegressor",
+    "AutoSurvival",
     "InputError",
     "InputWarning",
     "Model",
@@ -33,6 +34,7 @@ __all__ = [
 _LAZY = {
     "AutoClassifier": "estimators",
     "AutoRegressor": "estimators",
+    "AutoSurvival": "estimators",
     "Run": "run.analysis",
     "fit": "run.analysis",
     "inspect": "run.inspection",

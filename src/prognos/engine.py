@@ -7,7 +7,7 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints
 from prognos.assess.assessment import Assessment, Baselines
-from prognos.assess.bootstrap import assess
+from prognos.assess.bootstrap import assess, favoured
 from prognos.assess.transport import assess_apart
 from prognos.clock import Deadline
 from prognos.cohort import Cohort, effective_size
@@ -46,8 +46,8 @@ class Result:
     def fold_scorer(self, fold: Fold) -> Scorer:
         """The same blend, of forms that never saw the fold's test rows."""
         members = [
-            Member.of(trial.pipeline.block, fold.index, weight, trial.fits[fold.index], point)
-            for trial, weight, point in _chosen(self.ledger, self.blend)
+            Member.of(trial.pipeline.block, fold.index, gains, trial.fits[fold.index], point)
+            for trial, gains, point in _chosen(self.ledger, self.blend)
         ]
         null = self.candidates.null[:, sum(len(f.test) for f in self.ledger.folds[: fold.index])]
         return _scorer(members, null, self.blend)
@@ -62,9 +62,12 @@ def learn(
     progress: Progress = silent,
 ) -> Result:
     share = SEARCH_SHARE if cohort.sites is None else SEARCH_SHARE / 2
-    ledger = _search(cohort, rows, plan, executor, deadline.share(share), progress)
+    ledger, candidates = search(cohort, rows, plan, executor, deadline.share(share), progress)
     progress("estimating performance", 0.85)
-    weights, candidates = cohort.weights[ledger.rows], _candidates(cohort, ledger, plan)
+    weights = cohort.weights[ledger.rows]
+    if cohort.exchangeable and len(cohort.task.patches) > 1:
+        rivals = candidates, replace(candidates, quilted=True)
+        candidates = favoured(rivals, weights, plan, executor, deadline.share(0.3))
     (blend,) = candidates.choose(weights[None])
     assessment = _assess(cohort, ledger, candidates, blend, plan, executor, deadline.share(0.6))
     progress("fitting the final model", 0.95)
@@ -125,26 +128,27 @@ def _chosen_within(
     done = [trial.pipeline for trial in outer.done]
     inner_plan = replace(plan, batches=_among(plan.batches, done), folds=INNER_FOLDS)
     try:
-        inner = _search(cohort, rows, inner_plan, executor, deadline, silent)
+        inner, candidates = search(cohort, rows, inner_plan, executor, deadline)
     except InputError:  # They are all from one site.
         return None
     if len(inner.done) < len(done):
         return None
-    return _candidates(cohort, inner, plan).choose(cohort.weights[inner.rows][None])[0]
+    return candidates.choose(cohort.weights[inner.rows][None])[0]
 
 
 def _among(batches: Sequence[Batch], wanted: Collection[Pipeline]) -> tuple[Batch, ...]:
     return tuple(filter(None, (tuple(p for p in batch if p in wanted) for batch in batches)))
 
 
-def _search(
+def search(
     cohort: Cohort,
     rows: Ints,
     plan: Plan,
     executor: Executor,
     deadline: Deadline,
-    progress: Progress,
-) -> Ledger:
+    progress: Progress = silent,
+) -> tuple[Ledger, Candidates]:
+    """The first half of `learn`: every trial's out-of-fold scores."""
     ledger = Ledger(make_folds(cohort, rows, plan.folds, plan.seed))
     total = sum(map(len, plan.batches))
     # No deadline stops the constant model, so there is always one to deliver.
@@ -155,12 +159,12 @@ def _search(
                 progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
         finally:
             limit.expire()  # After Ctrl-C, this stops the fits that are still running.
-    return ledger
+    return ledger, _candidates(cohort, ledger, plan)
 
 
-def _chosen(ledger: Ledger, blend: Blend) -> list[tuple[Trial, float, int]]:
-    each = zip(ledger.done[1:], blend.weights.tolist(), blend.points.tolist(), strict=True)
-    return [(trial, weight, point) for trial, weight, point in each if weight > 0]
+def _chosen(ledger: Ledger, blend: Blend) -> list[tuple[Trial, Floats, int]]:
+    each = zip(ledger.done[1:], blend.gains, blend.points.tolist(), strict=True)
+    return [(trial, gains, point) for trial, gains, point in each if gains.any()]
 
 
 def _deliver(
@@ -187,13 +191,13 @@ def _deliver(
     )
     refitted = {trial.pipeline: trial.fits for trial in refits}
     members = []
-    for trial, weight, point in chosen:
+    for trial, gains, point in chosen:
         refit = refitted.get(trial.pipeline)
         fits = {whole.index: refit[0]} if refit else dict(enumerate(trial.fits))
         for fold, fitted in fits.items():
-            members.append(Member.of(trial.pipeline.block, fold, weight / len(fits), fitted, point))
+            members.append(Member.of(trial.pipeline.block, fold, gains / len(fits), fitted, point))
     return _scorer(members, cohort.task.null(cohort.y[rows], cohort.weights[rows]), blend)
 
 
 def _scorer(members: list[Member], null: Floats, blend: Blend) -> Scorer:
-    return Scorer(merge(members), np.asarray((1 - blend.weights.sum()) * null + blend.shift))
+    return Scorer(merge(members), np.asarray((1 - blend.gains.sum(axis=0)) * null + blend.shift))

@@ -1,11 +1,13 @@
 """The training rows of one fold: all that a step or a learner may see."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.clock import Deadline
+from prognos.losses import LOSSES, Loss
 from prognos.tasks import Task
 from prognos.tasks.base import Expansion
 
@@ -20,21 +22,24 @@ class Sample:
     weights: Floats
     groups: Ints
     deadline: Deadline
+    loss_name: str | None = None
+    """If not the task's usual one."""
 
     def showing(self, x: Floats) -> "Sample":
         """The same rows, described by other columns, all numbers."""
         return replace(self, x=x, levels=np.zeros(x.shape[1], int))
 
+    @cached_property
+    def loss(self) -> Loss:
+        return LOSSES[self.loss_name or self.task.loss](self.task, self.y, self.weights)
+
     @property
     def null(self) -> Floats:
         """The constant model's scores."""
-        return self.task.null(self.y, self.weights).astype(np.float32)
-
-    def expand(self, scores: Floats) -> Expansion:
-        return self.task.expand(scores, self.y, self.weights)
+        return self.loss.null
 
     def expand_null(self) -> Expansion:
-        return self.expand(np.repeat(self.null[:, None], len(self.y), axis=1))
+        return self.loss.expand(np.repeat(self.null[:, None], len(self.y), axis=1))
 
     def association(self) -> Floats:
         """Each column's score statistic against the outcome; the columns must be standardised."""

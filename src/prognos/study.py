@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from prognos.errors import InputError, did_you_mean
 
 Name = Annotated[str, BeforeValidator(str)]
+Span = Annotated[Name, BeforeValidator(lambda v: ",".join(v) if isinstance(v, list | tuple) else v)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Codes = Annotated[
     Names,
     BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]),
     AfterValidator(lambda entries: tuple(c.strip() for e in entries for c in e.split(","))),
+]
+Times = Annotated[
+    tuple[Annotated[float, Field(gt=0)], ...],
+    BeforeValidator(lambda v: [t for e in np.ravel(v).tolist() for t in str(e).split(",")]),
+    AfterValidator(lambda times: tuple(sorted(set(times)))),
 ]
 Effort = Literal["quick", "standard"]
 
@@ -30,8 +37,23 @@ class Study(BaseModel):
     positive: Name | None = option(
         None, "Outcome", "LABEL", "Which of two classes is the event. Inferred if not given."
     )
-    task: Literal["binary", "multiclass", "regression"] | None = option(
-        None, "Outcome", "TASK", "binary, multiclass or regression. Inferred if not given."
+    task: Literal["binary", "multiclass", "regression", "survival", "competing"] | None = option(
+        None, "Outcome", "TASK", "The kind of outcome, such as regression. Inferred if not given."
+    )
+    time: Span | None = option(
+        None, "Outcome", "COL", "The length of follow-up; or START,END for two columns of dates."
+    )
+    event: Name | None = option(
+        None, "Outcome", "COL", "Whether, or of what cause, each patient had the event."
+    )
+    censored: Codes = option(
+        (), "Outcome", "VALUES", "Which values of --event mean no event. Inferred if not given."
+    )
+    entry: Name | None = option(
+        None, "Outcome", "COL", "When each patient came under observation, if after the start."
+    )
+    horizons: Times = option(
+        (), "Outcome", "TIMES", "When to predict risks for, such as 12,60.", max_length=50
     )
 
     id: Name | None = option(None, "Columns", "COL", "Names each row. Never a predictor.")
@@ -68,7 +90,7 @@ class Study(BaseModel):
         None, "Search", "SECONDS", "Cut the search short to finish in this time.", gt=0
     )
     metric: str | None = option(
-        None, "Search", "NAME", "What to choose the model by. Default: log_loss, or rmse."
+        None, "Search", "NAME", "What to choose the model by. Default: the task's loss."
     )
 
     out: Path | None = option(None, "Running", "DIR", "The run folder to write.")

@@ -72,16 +72,19 @@ def test_machine_learning_is_credited_only_where_it_adds_something():
 
 
 def test_a_perfect_score_in_few_patients_is_not_a_certain_one():
-    perfect = interval(np.ones(100), Binary.metrics["accuracy"], Support(30, 30, 29))
+    perfect = interval(np.ones(100), Binary((0, 1)).metrics["accuracy"], Support(30, 30, 29))
     assert perfect.value == 1
     assert 0.8 < perfect.low < 0.92
 
 
 def test_intervals_respect_bounds_and_need_values():
     draws = np.random.default_rng(0).exponential(0.05, 100)
-    assert interval(draws, Binary.metrics["log_loss"], Support(50, 50, 49)).low > 0
-    assert interval(1 - draws, Regression.metrics["r2"], Support(50, 50, 49)).high < 1
-    assert interval(np.full(100, np.nan), Binary.metrics["auc"], Support(50, 50, 49)) == Estimate()
+    assert interval(draws, Binary((0, 1)).metrics["log_loss"], Support(50, 50, 49)).low > 0
+    assert interval(1 - draws, Regression().metrics["r2"], Support(50, 50, 49)).high < 1
+    assert (
+        interval(np.full(100, np.nan), Binary((0, 1)).metrics["auc"], Support(50, 50, 49))
+        == Estimate()
+    )
 
 
 def test_a_drifting_outcome_gives_noise_no_credit_going_forward():

@@ -9,7 +9,7 @@ from sklearn import linear_model
 from sklearn.neural_network import MLPRegressor
 
 from prognos.learners import network, ridge
-from prognos.learners.boosting import Boosting, read_booster
+from prognos.learners.boosting import Boosting, Problem, read_booster
 from prognos.learners.elastic_net import ElasticNet
 from prognos.learners.forest import Forest, read_trees
 from prognos.learners.ridge import Ridge
@@ -22,9 +22,9 @@ def rng():
 
 
 @pytest.fixture
-def gappy(task):
+def gappy(untimed):
     """Categories and gaps to train on, and new rows with unknown categories and gaps anywhere."""
-    whole = sample_of(task, 1000)
+    whole = sample_of(untimed, 1000)
     new, half = whole.x[1::5].copy(), slice(None, None, 2)
     sample = replace(
         whole,
@@ -44,7 +44,7 @@ def gappy(task):
 )
 def test_boosted_trees_predict_what_lightgbm_does(gappy, learner):
     sample, new = gappy
-    booster, path = learner.grow(sample, rng()), learner.fit(sample, rng())
+    booster, path = learner.grow(Problem.of(sample), sample, rng()), learner.fit(sample, rng())
     for point, rounds in enumerate(learner.checkpoints()):
         raw = booster.predict(new, raw_score=True, num_iteration=rounds).reshape(len(new), -1)
         np.testing.assert_allclose(path.form(point)(new), raw + sample.null, atol=1e-5)
@@ -53,7 +53,7 @@ def test_boosted_trees_predict_what_lightgbm_does(gappy, learner):
 
 def test_values_on_a_threshold_go_lightgbms_way(gappy):
     sample, new = gappy
-    booster = Boosting().grow(sample, rng())
+    booster = Boosting().grow(Problem.of(sample), sample, rng())
     trees = read_booster(booster, np.zeros(sample.task.width))
     for nudge in (-np.inf, np.inf):
         rows = np.resize(new, (2 * len(trees.column), new.shape[1]))
@@ -70,7 +70,7 @@ def test_values_on_a_threshold_go_lightgbms_way(gappy):
 
 def test_forests_predict_what_scikit_learn_does(gappy):
     sample, new = gappy
-    grown = Forest(trees=10).grow(sample, rng())
+    grown = Forest(trees=10).grow(sample, sample.task.targets(sample.y), rng())
     expected = np.mean([tree.predict(new) for tree in grown], axis=0).reshape(len(new), -1)
     trees = read_trees(grown, 1 / 10, np.zeros(sample.task.width))
     np.testing.assert_allclose(trees(new), expected, atol=1e-5)
@@ -81,7 +81,9 @@ def prepared(task, extra_columns):
     sample = through(sample_of(task, 120), Encode(), Impute(), Standardise())
     extra = rng().standard_normal((120, extra_columns), np.float32)
     weights = rng().uniform(0.5, 1.5, 120).astype(np.float32)
-    if sample.task.classes:  # Without the floor on probabilities, which the library lacks.
+    if (
+        sample.task.name != "regression"
+    ):  # Without the floor on probabilities, which the library lacks.
         sample = replace(sample, task=replace(sample.task, floors=()))
     return replace(sample.showing(np.hstack([sample.x, extra])), weights=weights)
 
@@ -89,7 +91,7 @@ def prepared(task, extra_columns):
 def library_predictions(sample, penalty, lasso):
     """scikit-learn's fit of the summed loss plus `penalty` times the elastic-net norm."""
     x = sample.x.astype(float)
-    if sample.task.classes:
+    if sample.task.name != "regression":
         solver = "saga" if lasso else "newton-cg"
         model = linear_model.LogisticRegression(
             C=1 / penalty, l1_ratio=lasso, solver=solver, tol=1e-6, max_iter=20_000
@@ -103,17 +105,17 @@ def library_predictions(sample, penalty, lasso):
 
 
 @pytest.mark.parametrize(("extra_columns", "largest"), [(0, 1200), (400, 1200), (40, 10)])
-def test_ridge_paths_match_scikit_learn(task, extra_columns, largest, monkeypatch):
+def test_ridge_paths_match_scikit_learn(untimed, extra_columns, largest, monkeypatch):
     monkeypatch.setattr(ridge, "LARGEST_DECOMPOSITION", largest)
-    sample, learner = prepared(task, extra_columns), Ridge(0.1, 10, 3, 200, 1e-7)
+    sample, learner = prepared(untimed, extra_columns), Ridge(0.1, 10, 3, 200, 1e-7)
     scores = learner.fit(sample, rng()).scores(sample.x)
     for point, variance in zip(scores, learner.variances(), strict=True):
         expected = library_predictions(sample, float(sample.x.var(axis=0).sum() / variance), 0)
         np.testing.assert_allclose(sample.task.respond(point), expected, atol=2e-3, rtol=1e-4)
 
 
-def test_elastic_net_paths_match_scikit_learn(task):
-    sample, learner = prepared(task, 150), ElasticNet(0.7, 0.1, 2, 200, 1e-6)
+def test_elastic_net_paths_match_scikit_learn(untimed):
+    sample, learner = prepared(untimed, 150), ElasticNet(0.7, 0.1, 2, 200, 1e-6)
     path = learner.fit(sample, rng())
     strongest = np.abs(sample.expand_null().gradient @ sample.x).max() / 0.7
     for point, share in zip(path.scores(sample.x), learner.shares(), strict=True):

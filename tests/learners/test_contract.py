@@ -4,26 +4,39 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cohorts import sample_of, through
+from cohorts import TARGETS, TIMED, sample_of, through
 
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.learners import LEARNERS
+from prognos.learners.constant import Constant
+from prognos.losses import LOSSES
 from prognos.steps.categories import Encode
 from prognos.steps.numbers import Impute, Standardise
 
+ANY_LOSS = [name for name, kind in LEARNERS.items() if kind.loss is None]
+CASES = [(name, task, None) for name in ANY_LOSS for task in TARGETS]
+CASES += [(name, task, None) for name in LEARNERS if name != "Forest" for task in TIMED]
+CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in sorted(LOSSES)]
 
-@pytest.fixture(params=LEARNERS.values(), ids=LEARNERS)
-def learner(request):
-    return request.param()
+
+@pytest.fixture(params=CASES, ids=lambda case: "-".join(filter(None, case)))
+def case(request):
+    return request.param
 
 
 @pytest.fixture
-def sample(task):
-    return through(sample_of(task), Encode(), Impute(), Standardise())
+def learner(case):
+    return LEARNERS[case[0]]()
+
+
+@pytest.fixture
+def sample(case):
+    sample = through(sample_of(case[1]), Encode(), Impute(), Standardise())
+    return replace(sample, loss_name=case[2])
 
 
 def fit(learner, sample):
-    return learner.fit(sample, np.random.default_rng(0))
+    return learner.fit_task(sample, np.random.default_rng(0), sample.loss_name)
 
 
 def test_each_point_has_a_form_that_gives_its_scores(learner, sample):
@@ -39,7 +52,9 @@ def test_the_same_seed_gives_the_same_path(learner, sample):
     np.testing.assert_array_equal(first, second)
 
 
-def test_weights_decide_between_rows_that_disagree(learner):
+@pytest.mark.parametrize("name", ANY_LOSS)
+def test_weights_decide_between_rows_that_disagree(name):
+    learner = LEARNERS[name]()
     sample = through(sample_of("regression"), Encode(), Impute(), Standardise())
     high = np.arange(2 * len(sample.y)) % 2
     twice = replace(
@@ -57,17 +72,22 @@ def test_columns_that_never_vary_are_no_trouble(learner, sample):
     scores = fit(learner, flat).scores(flat.x)[0]
     np.testing.assert_allclose(
         sample.task.respond(scores)[:, 0],
-        sample.task.respond(sample.null[:, None])[:, 0],
+        sample.task.respond(sample.task.null(sample.y, sample.weights)[:, None])[:, 0],
         rtol=0.1,
+        atol=0.01,
     )
 
 
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"Constant"}))
-def test_the_signal_is_learnt_and_a_deadline_is_heeded(name, sample):
-    task, learner = sample.task, LEARNERS[name]()
+def test_the_signal_is_learnt_and_a_deadline_is_heeded(learner, sample):
+    task = sample.task
     train = replace(sample, x=sample.x[:200], y=sample.y[:200], weights=sample.weights[:200])
     losses = task.losses(fit(learner, train).scores(sample.x[200:]), sample.y[200:])
-    constant = task.losses(np.repeat(train.null[:, None], 100, axis=1), sample.y[200:])
-    assert losses.mean(axis=1).min() < 0.92 * constant.mean()
+    null = task.null(train.y, train.weights)
+    constant = task.losses(np.repeat(null[:, None], 100, axis=1), sample.y[200:])
+    gain = constant - losses
+    if isinstance(learner, Constant):
+        np.testing.assert_allclose(gain, 0, atol=1e-5)
+        return
+    assert gain.mean(axis=1).max() > (0.025 if task.name in TIMED else 0.08 * constant.mean())
     with pytest.raises(OutOfTimeError):
         fit(learner, replace(sample, deadline=Deadline(0)))

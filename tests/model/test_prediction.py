@@ -16,6 +16,8 @@ def test_the_columns_are_the_documented_ones(runs):
         "binary": ["prediction", "p_no", "p_yes"],
         "multiclass": ["prediction", "p_early", "p_late", "p_middle"],
         "regression": ["prediction"],
+        "survival": ["risk_6", "risk_18", "risk_42"],
+        "competing": [f"risk_{k}_{h}" for k in ("dead", "transplant") for h in (6, 18, 36)],
     }
     np.testing.assert_allclose(risks(runs["multiclass"].model, NEW).sum(axis=1), 1)
 

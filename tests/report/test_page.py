@@ -2,7 +2,7 @@ import re
 from html import unescape
 
 import pytest
-from cohorts import clinic, noise
+from cohorts import TIMED, clinic, noise
 
 import prognos
 from prognos.report.words import figure, with_interval
@@ -18,7 +18,8 @@ def test_the_page_states_the_results_and_needs_no_network(runs, task, tmp_path):
     for estimate in run.summary["estimate"].values():
         assert with_interval(estimate) in page
     assert "The model predicts" in page
-    assert page.count("<svg") == 2
+    assert page.count("<svg") == {"survival": 6, "competing": 7}.get(task, 2)
+    assert ("At risk" in page) == ("Hazard ratios" in page) == (task in TIMED)
     assert not re.search(r"""(src|href)=["'](?!#)|url\((?!#)|<script|<link""", page)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import TARGETS, clinic, intake_of, noise, risks
+from cohorts import OUTCOMES, clinic, intake_of, noise, risks
 
 import prognos
 
@@ -105,7 +105,7 @@ def test_chance_ties_among_few_discrete_columns_are_not_copies():
 
 def test_the_order_of_rows_changes_nothing(runs, task):
     table = clinic(task=task)
-    shuffled = prognos.fit(table.iloc[SHUFFLED], target=TARGETS[task], effort="quick")
+    shuffled = prognos.fit(table.iloc[SHUFFLED], **OUTCOMES[task], effort="quick")
     np.testing.assert_array_equal(risks(shuffled.model, table), risks(runs[task].model, table))
 
 
@@ -113,7 +113,8 @@ def test_the_order_of_rows_changes_nothing(runs, task):
 def test_the_order_and_names_of_columns_change_nothing(runs, task, seed):
     table = clinic(task=task)
     moved = table.sample(frac=1, axis=1, random_state=seed).add_prefix("Maß [x], ")
-    run = prognos.fit(moved, target="Maß [x], " + TARGETS[task], effort="quick")
+    outcome = {role: "Maß [x], " + name for role, name in OUTCOMES[task].items()}
+    run = prognos.fit(moved, **outcome, effort="quick")
     np.testing.assert_array_equal(risks(run.model, moved), risks(runs[task].model, table))
 
 

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
-from cohorts import TARGETS, clinic, intake_of, noise
+from cohorts import OUTCOMES, clinic, intake_of, noise
 
 import prognos
 from prognos.learners import LEARNERS
+from prognos.losses import LOSSES
 from prognos.search.portfolio import plan
 from prognos.steps import STEPS
 
 
-def pipelines(table, target, effort):
-    cohort = intake_of(table, target).cohort
+def pipelines(table, effort, **outcome):
+    cohort = intake_of(table, **outcome).cohort
     chosen = plan(cohort, np.arange(len(cohort)), effort, None, 0)
     return [pipeline for batch in chosen.batches for pipeline in batch]
 
@@ -17,13 +18,16 @@ def pipelines(table, target, effort):
 @pytest.mark.parametrize("effort", ["quick", "standard"])
 @pytest.mark.parametrize("shape", [(30, 3), (1000, 20), (400, 300), (60, 3000), (30_000, 10)])
 def test_every_plan_leads_with_its_baselines_and_names_no_two_alike(shape, effort):
-    names = [pipeline.name for pipeline in pipelines(noise(*shape, 0), "y", effort)]
+    names = [pipeline.name for pipeline in pipelines(noise(*shape, 0), effort, target="y")]
     assert names[:2] == ["constant", "plain linear"]
     assert len(set(names)) == len(names) > 3
 
 
-def test_every_step_and_learner_has_a_place_in_the_portfolio():
-    used = pipelines(clinic(), "died", "standard") + pipelines(noise(60, 3000, 0), "y", "standard")
+def test_every_step_learner_and_loss_has_a_place_in_the_portfolio():
+    used = pipelines(noise(60, 3000, 0), "standard", target="y")
+    for task, outcome in OUTCOMES.items():
+        used += pipelines(clinic(1000, task=task), "standard", **outcome)
+    assert {p.loss or p.learner.loss for p in used} == set(LOSSES) - {"Direct", "Cox"} | {None}
     assert {type(pipeline.learner) for pipeline in used} == set(LEARNERS.values())
     assert {type(step) for pipeline in used for step in pipeline.steps} == set(STEPS.values())
 
@@ -31,5 +35,5 @@ def test_every_step_and_learner_has_a_place_in_the_portfolio():
 @pytest.mark.parametrize("extra_columns", [0, 800])
 def test_no_candidate_fails_on_an_ordinary_table(task, extra_columns):
     table = clinic(80, task=task).join(noise(80, extra_columns, 0).drop(columns="y"))
-    board = prognos.fit(table, target=TARGETS[task]).summary["leaderboard"]
+    board = prognos.fit(table, **OUTCOMES[task]).summary["leaderboard"]
     assert {row["status"] for row in board} == {"done"}

@@ -24,8 +24,9 @@ def test_the_hessian_is_the_slope_of_the_gradient(point):
     np.testing.assert_allclose(product, (up - down) / 2e-5, atol=1e-6)
 
 
-def test_the_null_scores_minimise_the_loss(point):
-    task, y, weights, _, _ = point
+def test_the_null_scores_minimise_the_loss(untimed):
+    sample, weights = sample_of(untimed, 60), np.random.default_rng(0).uniform(0.5, 2, 60)
+    task, y = sample.task, sample.y
     null = np.repeat(task.null(y, weights)[:, None], len(y), axis=1)
     np.testing.assert_allclose(task.expand(null, y, weights).gradient.sum(axis=1), 0, atol=1e-6)
 

@@ -23,7 +23,7 @@ def test_class_metrics_match_scikit_learn_with_weights_and_ties(classes):
         "accuracy": reference.accuracy_score(y, p.argmax(axis=0), **weighted),
         "balanced_accuracy": reference.balanced_accuracy_score(y, p.argmax(axis=0), **weighted),
     }
-    measured = {name: each.measure(p, y, WEIGHTS) for name, each in Binary.metrics.items()}
+    measured = {name: each.measure(p, y, WEIGHTS) for name, each in Binary((0, 1)).metrics.items()}
     assert measured == pytest.approx(expected)
 
 
@@ -35,11 +35,11 @@ def test_regression_metrics_match_scikit_learn():
         "rmse": reference.root_mean_squared_error(y, predicted, **weighted),
         "mae": reference.mean_absolute_error(y, predicted, **weighted),
     }
-    measured = {k: m.measure(predicted[None], y, WEIGHTS) for k, m in Regression.metrics.items()}
+    measured = {k: m.measure(predicted[None], y, WEIGHTS) for k, m in Regression().metrics.items()}
     assert measured == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("metric", Binary.metrics.values(), ids=Binary.metrics)
+@pytest.mark.parametrize("metric", Binary((0, 1)).metrics.values(), ids=Binary((0, 1)).metrics)
 def test_many_resamples_at_once_equal_each_alone(metric):
     rng = np.random.default_rng(2)
     y, risk, weights = rng.integers(2, size=50), rng.random(50), rng.poisson(1, (3, 2, 50)) * 1.0
@@ -50,7 +50,9 @@ def test_many_resamples_at_once_equal_each_alone(metric):
 
 def test_auc_is_undefined_without_a_case():
     p = np.array([[0.2, 0.7], [0.8, 0.3]])
-    assert np.isnan(Binary.metrics["auc"].measure(p, np.array([1, 0]), np.array([0.0, 1.0])))
+    assert np.isnan(
+        Binary((0, 1)).metrics["auc"].measure(p, np.array([1, 0]), np.array([0.0, 1.0]))
+    )
 
 
 def test_the_roc_curve_encloses_the_auc():

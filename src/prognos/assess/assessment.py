@@ -1,18 +1,24 @@
 """What any assessor gives: estimates for the model and its baselines, from the same resamples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats, Ints
 from prognos.assess.intervals import Estimate, Support, difference, interval
+from prognos.clock import Deadline
+from prognos.executor import Executor
+from prognos.search.pipeline import generator
 from prognos.tasks import Task
 
 MODEL = "model"
 AT_ONCE = 10
 """How many resamples make a unit of work."""
 FEWEST_RESAMPLES = 20
+Part = TypeVar("Part")
 Baselines = dict[str, int | None]
 """The trial of each baseline, or None for the constant model."""
 
@@ -41,9 +47,27 @@ class Assessment:
             gains[name] = {
                 key: difference(metric.sign * (model - own), support)
                 for (key, metric), own, model in each
+                if metric.sign
             }
         del gains[MODEL]
         return cls(estimates.pop(MODEL), estimates, gains, departures, draws[MODEL].shape[1])
+
+
+def resampled(
+    work: Callable[[Generator], Part],
+    resamples: int,
+    seed: int,
+    executor: Executor,
+    deadline: Deadline,
+) -> list[Part]:
+    """What `work` gives for each `AT_ONCE` resamples, until the deadline if there are enough."""
+
+    def part(index: int) -> Part | None:
+        if deadline.passed and index * AT_ONCE >= FEWEST_RESAMPLES:
+            return None
+        return work(generator(seed, "bootstrap", index))
+
+    return [each for each in executor.map(part, range(resamples // AT_ONCE)) if each is not None]
 
 
 def times_drawn(groups: Ints, resamples: int, rng: Generator) -> Ints:

@@ -4,10 +4,12 @@ This is bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis 2018):
 replacement, make the whole choice again on those drawn, and score it on the rest.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
 from prognos.arrays import Floats
 from prognos.assess.assessment import (
@@ -16,15 +18,16 @@ from prognos.assess.assessment import (
     MODEL,
     Assessment,
     Baselines,
+    resampled,
     times_drawn,
 )
 from prognos.assess.intervals import Support
 from prognos.clock import Deadline
 from prognos.executor import Executor
-from prognos.search.pipeline import generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.tasks import Task
+from prognos.tasks.metrics import Metric
 
 CARRY_OVER = 0.5
 """The rows left out were training rows for the scores of those drawn, so some luck carries over.
@@ -59,14 +62,34 @@ def assess(
     executor: Executor,
     deadline: Deadline,
 ) -> Assessment:
-    work = partial(_resample, candidates, weights, blend, baselines, plan.seed, deadline)
-    parts = [part for part in executor.map(work, range(plan.resamples // AT_ONCE)) if part]
+    work = partial(_resample, candidates, weights, blend, baselines, list(candidates.task.metrics))
+    parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
     values = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
     widening = _widening(values[MODEL][:, 0, 1], candidates.task)
-    draws = {name: _corrected(each, candidates.task, widening) for name, each in values.items()}
+    metrics = candidates.task.metrics.values()
+    draws = {name: _corrected(each, metrics, widening) for name, each in values.items()}
     times_out = np.sum([part.times_out for part in parts], axis=0)
     departures = np.sum([part.departures for part in parts], axis=0) / np.maximum(times_out, 1)
     return Assessment.of(candidates.task, draws, Support.of(candidates, weights), departures)
+
+
+def favoured(
+    rivals: Sequence[Candidates],
+    weights: Floats,
+    plan: Plan,
+    executor: Executor,
+    deadline: Deadline,
+) -> Candidates:
+    """The way of blending with the best corrected estimate on a few resamples. Ties go first."""
+    metric = rivals[0].task.metrics[plan.metric]
+
+    def estimate(rival: Candidates) -> float:
+        work = partial(_resample, rival, weights, rival.choose(weights[None])[0], {}, [plan.metric])
+        parts = resampled(work, FEWEST_RESAMPLES, plan.seed, executor, deadline)
+        (draws,) = _corrected(np.concatenate([part.values[MODEL] for part in parts]), [metric], 1)
+        return metric.sign * float(np.nansum(draws))
+
+    return rivals[0] if deadline.passed else max(rivals, key=estimate)
 
 
 def _resample(
@@ -74,16 +97,11 @@ def _resample(
     weights: Floats,
     blend: Blend,
     baselines: Baselines,
-    seed: int,
-    deadline: Deadline,
-    index: int,
-) -> Resamples | None:
-    if deadline.passed and index * AT_ONCE >= FEWEST_RESAMPLES:
-        return None
-    times = times_drawn(candidates.groups, AT_ONCE, generator(seed, "bootstrap", index))
+    metrics: list[str],
+    rng: Generator,
+) -> Resamples:
+    times = times_drawn(candidates.groups, AT_ONCE, rng)
     sides = np.stack([times, times == 0], axis=1) * weights
-    metrics = list(candidates.task.metrics)
-
     departures, scored = np.zeros_like(candidates.null), []
     for choice, both in zip(candidates.choose(sides[:, 0], blend), sides, strict=True):
         departure = candidates.departure(choice)
@@ -114,10 +132,10 @@ def _widening(headline: Floats, task: Task) -> float:
     return float(np.interp(above_chance, CLEAR_SIGNAL, (WIDENING, 1)))
 
 
-def _corrected(values: Floats, task: Task, widening: float) -> Floats:
+def _corrected(values: Floats, metrics: Iterable[Metric], widening: float) -> Floats:
     """Each metric's left-out values, less the luck that carries over, and spread more widely."""
     drawn, left = values.transpose(2, 1, 0).copy()
-    for row, metric in enumerate(task.metrics.values()):
+    for row, metric in enumerate(metrics):
         if (scored := np.isfinite(drawn[row] + left[row])).any():
             centre = left[row, scored].mean()
             luck = CARRY_OVER * max(metric.sign * (drawn[row, scored].mean() - centre), 0)

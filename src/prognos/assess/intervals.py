@@ -61,9 +61,11 @@ def interval(draws: Floats, metric: Metric, support: Support) -> Estimate:
         size = value * (1 - value) / spread**2 if 0 < value < 1 else most
         low, high = wilson(np.array(value), np.array(min(size, most)), t)
         return Estimate(value, min(max(float(low), 0), value), max(min(float(high), 1), value))
-    loss = value if metric.bounds == "loss" else 1 - value
+    if metric.bounds == "slope":
+        return difference(draws, support)
+    loss = 1 - value if metric.bounds == "skill" else value
     factor = float(np.exp(min(t * spread / loss, 10))) if loss > 0 else 1
-    if metric.bounds == "loss":
+    if metric.bounds != "skill":
         return Estimate(value, loss / factor, loss * factor)
     return Estimate(value, 1 - loss * factor, 1 - loss / factor)
 

@@ -9,21 +9,21 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
 from prognos.arrays import Floats, Mask
 from prognos.assess.assessment import (
     AT_ONCE,
-    FEWEST_RESAMPLES,
     MODEL,
     Assessment,
     Baselines,
+    resampled,
     times_drawn,
 )
 from prognos.assess.bootstrap import WIDENING
 from prognos.assess.intervals import Support
 from prognos.clock import Deadline
 from prognos.executor import Executor
-from prognos.search.pipeline import generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.tasks.metrics import mean_where_defined
@@ -48,8 +48,8 @@ def assess_apart(
         for name, trial in baselines.items():
             if trial is not None:
                 scores[name][:, scored] = candidates.paths[trial][blend.points[trial]][:, scored]
-    work = partial(_resample, candidates, weights, scores, plan.seed, deadline)
-    parts = [part for part in executor.map(work, range(plan.resamples // AT_ONCE)) if part]
+    work = partial(_resample, candidates, weights, scores)
+    parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
     support, stretch = Support.of(candidates, weights), 1.0
     if candidates.sites is not None:
         sites = max(len(np.unique(candidates.sites)) - 1, FEWEST_DEGREES)
@@ -65,16 +65,8 @@ def assess_apart(
 
 
 def _resample(
-    candidates: Candidates,
-    weights: Floats,
-    scores: dict[str, Floats],
-    seed: int,
-    deadline: Deadline,
-    index: int,
-) -> dict[str, Floats] | None:
-    if deadline.passed and index * AT_ONCE >= FEWEST_RESAMPLES:
-        return None
-    rng = generator(seed, "bootstrap", index)
+    candidates: Candidates, weights: Floats, scores: dict[str, Floats], rng: Generator
+) -> dict[str, Floats]:
     drawn = weights * times_drawn(candidates.groups, AT_ONCE, rng)
     if candidates.sites is not None:
         drawn *= times_drawn(candidates.sites, AT_ONCE, rng)

@@ -35,7 +35,9 @@ def parser() -> Parser:
         )
 
     fit = command(
-        "fit", "Find the best model, and estimate its performance.", "TABLE --target COL [options]"
+        "fit",
+        "Find the best model, and estimate its performance.",
+        "TABLE (--target COL | --time COL --event COL) [options]",
     )
     fit.add_argument("table", type=Path, metavar="TABLE", help="A table, or a run's study.toml.")
     _add_study(fit, list(Study.model_fields))
@@ -47,7 +49,7 @@ def parser() -> Parser:
         "--out", type=Path, metavar="FILE", help="CSV, TSV or Parquet. Default: standard output."
     )
 
-    _add_study(predict, ["sheet"])
+    _add_study(predict, ["horizons", "sheet"])
 
     inspect = command(
         "inspect", "Show how a table will be read, before fitting.", "TABLE [options]"

@@ -37,14 +37,14 @@ def fit(table: Path, started: float, **options: Any) -> None:
 
 
 def predict(
-    model: Path, table: Path, started: float, out: Path | None = None, sheet: str | None = None
+    model: Path, table: Path, started: float, out: Path | None = None, **options: Any
 ) -> None:
     inputs = [path for path in (table, model, model / FILE_NAME) if path.exists()]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise InputError(f"{out} is one of the inputs. Choose another --out.")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
-        columns = load(model).columns(table, sheet)
+        columns = load(model).columns(table, **options)
     _warn([str(each.message) for each in caught])
     if out:
         write_table(out, columns)

@@ -13,6 +13,7 @@ CELLS = 1_000_000_000
 SHEET_CELLS = 50_000_000
 CELL_LENGTH = 100_000
 CLASSES = 100
+CAUSES = 10
 
 
 def check_size(source: str, size: int) -> None:

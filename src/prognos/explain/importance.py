@@ -82,6 +82,4 @@ def importance(
 def _metric(cohort: Cohort, parts: list[HeldOut], scores: list[Floats]) -> float:
     task, rows = cohort.task, np.concatenate([part.rows for part in parts])
     predicted = task.respond(np.hstack(scores))
-    return float(
-        task.metrics[task.loss_metric].measure(predicted, cohort.y[rows], cohort.weights[rows])
-    )
+    return float(task.metrics[task.loss_metric](predicted, cohort.y[rows], cohort.weights[rows]))

@@ -1,6 +1,6 @@
 """What can be fitted. Importing a learner's module registers it."""
 
-from prognos.learners import boosting, constant, elastic_net, forest, network, ridge
+from prognos.learners import boosting, constant, elastic_net, forest, hazards, network, ridge
 from prognos.learners.base import LEARNERS, Learner, Path
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "constant",
     "elastic_net",
     "forest",
+    "hazards",
     "network",
     "ridge",
 ]

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import ClassVar, Protocol, dataclass_transform
 
 import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats
-from prognos.model.forms import Form, Linear
+from prognos.model.forms import Chain, Form, Linear
 from prognos.sample import Sample
 
 LEARNERS: dict[str, type["Learner"]] = {}
@@ -30,6 +31,8 @@ class Learner(ABC):
 
     refits: ClassVar[bool] = True
     """Whether to deliver a fit on all rows, rather than the mean of the folds' forms."""
+    loss: ClassVar[str | None] = None
+    """The one of `LOSSES` that it needs, if it cannot take any."""
 
     def __init_subclass__(cls) -> None:
         LEARNERS[cls.__name__] = dataclass(frozen=True)(cls)
@@ -39,7 +42,33 @@ class Learner(ABC):
         """What each point on the path is, in words. It is the same in every fold."""
 
     @abstractmethod
-    def fit(self, sample: Sample, rng: Generator) -> Path: ...
+    def fit(self, sample: Sample, rng: Generator) -> Path:
+        """A path that gives the scores of the sample's loss."""
+
+    def fit_task(self, sample: Sample, rng: Generator, loss: str | None = None) -> Path:
+        """A path that gives the task's scores, by way of this loss or else the usual one."""
+        sample = replace(sample, loss_name=loss or self.loss)
+        path = self.fit(sample, rng)
+        heads = sample.loss.heads(lambda: path.scores(sample.x))
+        return HeadedPath(path, heads) if heads else path
+
+
+def checkpoints(shares: Sequence[float], steps: int) -> list[int]:
+    return [max(1, round(share * steps)) for share in shares]
+
+
+@dataclass(frozen=True)
+class HeadedPath:
+    path: Path
+    heads: Sequence[Form]
+    """One for each point, or one for them all."""
+
+    def form(self, point: int) -> Form:
+        return Chain((self.path.form(point), self.heads[point % len(self.heads)]))
+
+    def scores(self, x: Floats) -> Floats:
+        each = zip(cycle(self.heads), self.path.scores(x))
+        return np.array([head(scores.T).T for head, scores in each])
 
 
 @dataclass(frozen=True)

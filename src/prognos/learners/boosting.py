@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Array, Floats
-from prognos.learners.base import Learner, Path
+from prognos.learners.base import Learner, Path, checkpoints
 from prognos.model.forms import Form
 from prognos.model.trees import Trees
 from prognos.sample import Sample
@@ -18,6 +18,20 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 CHECKPOINTS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.55, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What LightGBM is given. Without an `objective` of its own, it gets the sample's gradients."""
+
+    x: Floats
+    null: Floats
+    objective: tuple[dict[str, Any], Array] | None
+    weights: Floats
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Problem":
+        return cls(sample.x, sample.null, sample.loss.objective(), sample.weights)
 
 
 class Boosting(Learner):
@@ -38,22 +52,26 @@ class Boosting(Learner):
     refits: ClassVar = False
 
     def checkpoints(self) -> list[int]:
-        return [max(1, round(share * self.rounds)) for share in CHECKPOINTS]
+        return checkpoints(CHECKPOINTS, self.rounds)
 
     def points(self) -> list[str]:
         return [f"{rounds} rounds of {self.leaves} leaves" for rounds in self.checkpoints()]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
-        trees = read_booster(self.grow(sample, rng), sample.null)
-        width = sample.task.width
+        return self.path(Problem.of(sample), sample, rng)
+
+    def path(self, problem: Problem, sample: Sample, rng: Generator) -> Path:
+        trees = read_booster(self.grow(problem, sample, rng), problem.null)
+        width = len(problem.null)
         return BoostedPath(trees, [min(n * width, len(trees.roots)) for n in self.checkpoints()])
 
-    def grow(self, sample: Sample, rng: Generator) -> "Booster":
+    def grow(self, problem: Problem, sample: Sample, rng: Generator) -> "Booster":
         """LightGBM's own model. Its raw scores count from the constant model's."""
         import lightgbm
 
-        objective, labels = sample.task.objective(sample.y)
-        rows = len(labels)
+        rows, width = len(problem.x), len(problem.null)
+        custom = {"objective": "none", "num_class": width}, np.zeros(rows)
+        objective, labels = problem.objective or custom
         settings: dict[str, Any] = {
             **objective,
             "num_leaves": self.leaves,
@@ -61,7 +79,7 @@ class Boosting(Learner):
             "min_data_in_leaf": min(self.leaf_rows, max(3, rows // 20)),
             "lambda_l2": self.l2,
             "max_delta_step": self.max_step,
-            "feature_fraction": max(self.column_share, min(1, 3 / sample.x.shape[1])),
+            "feature_fraction": max(self.column_share, min(1, 3 / problem.x.shape[1])),
             "bagging_fraction": self.row_share,
             "bagging_freq": 1,
             "extra_trees": self.random_cuts,
@@ -76,16 +94,23 @@ class Boosting(Learner):
             "verbosity": -1,
         }
         data = lightgbm.Dataset(
-            sample.x,
+            problem.x,
             label=labels,
-            weight=sample.weights,
-            init_score=np.repeat(sample.null.astype(float), rows),
+            weight=problem.weights,
+            init_score=np.repeat(problem.null.astype(float), rows),
             params=settings,
         )
+
+        def derivatives(scores: Floats, _: object) -> tuple[Floats, Floats]:
+            around = sample.loss.expand(scores.reshape(rows, width).T.astype(np.float32))
+            return around.gradient.ravel(), around.curvature.ravel()
+
         booster = lightgbm.Booster(settings, data)
-        for _ in range(self.rounds):
+        # Given gradients, LightGBM refuses a table in which no column varies.
+        varies = any(data.feature_num_bin(column) > 1 for column in range(data.num_feature()))
+        for _ in range(self.rounds * varies):
             sample.deadline.check()
-            booster.update()
+            booster.update(fobj=None if problem.objective else derivatives)
         return booster
 
 

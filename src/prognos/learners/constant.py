@@ -14,5 +14,5 @@ class Constant(Learner):
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
         nothing = Select(np.zeros(0, int), sample.x.shape[1])
-        null = Linear(np.zeros((0, sample.task.width), np.float32), sample.null)
+        null = Linear(np.zeros((0, len(sample.null)), np.float32), sample.null)
         return FormPath([Chain((nothing, null))])

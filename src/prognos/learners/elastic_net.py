@@ -31,7 +31,7 @@ class ElasticNet(Learner):
         columns = np.ascontiguousarray(sample.x.T)
         strongest = float(np.abs(sample.expand_null().gradient @ sample.x).max()) / self.lasso
         # The intercept is the last weight.
-        weights = np.zeros((sample.task.width, len(columns) + 1), np.float32)
+        weights = np.zeros((len(sample.null), len(columns) + 1), np.float32)
         weights[:, -1] = sample.null
         path = []
         for penalty in strongest * self.shares():
@@ -47,7 +47,7 @@ class ElasticNet(Learner):
         def evaluate(trial: Floats) -> tuple[Floats, float]:
             slopes = trial[:, :-1]
             scores = slopes @ columns + trial[:, -1:]
-            loss = sample.task.losses(scores, sample.y) @ sample.weights
+            loss = sample.loss.total(scores)
             return scores, float(
                 loss + l1 * np.abs(slopes).sum() + l2 * np.vdot(slopes, slopes) / 2
             )
@@ -55,7 +55,7 @@ class ElasticNet(Learner):
         scores, cost = evaluate(weights)
         for _ in range(self.iterations):
             sample.deadline.check()
-            around = sample.expand(scores)
+            around = sample.loss.expand(scores)
             proposed = weights.copy()
             curvature = around.curvature + 1e-4 * sample.weights
             _sweep(columns, around.gradient, curvature, proposed, l1, l2, self.tolerance / 10)

@@ -37,16 +37,17 @@ class Forest(Learner):
         # A little of the overall mean keeps probabilities off 0 and 1, where the link is infinite.
         prior = 1 / np.sqrt(len(sample.y)) / 5
         overall = INVERSE_LINKS[sample.task.link](sample.null.astype(float))
-        mean = read_trees(self.grow(sample, rng), (1 - prior) / self.trees, prior * overall)
+        grown = self.grow(sample, sample.task.targets(sample.y), rng)
+        mean = read_trees(grown, (1 - prior) / self.trees, prior * overall)
         return FormPath([Chain((mean, Apply(sample.task.link)))])
 
-    def grow(self, sample: Sample, rng: Generator) -> list[Any]:
+    def grow(self, sample: Sample, targets: Floats, rng: Generator) -> list[Any]:
         """The library's own trees. Squared error on 0/1 targets splits as Gini impurity does."""
         from sklearn import config_context
         from sklearn.tree import ExtraTreeRegressor
 
         x = np.asfortranarray(sample.x)
-        targets = np.ascontiguousarray(sample.task.targets(sample.y).T, float)
+        targets = np.ascontiguousarray(targets.T, float)
         weights = sample.weights.astype(float)
         state = np.random.RandomState(rng.integers(2**32))
         grown = []

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats, Ints
-from prognos.learners.base import FormPath, Learner, Path
+from prognos.learners.base import FormPath, Learner, Path, checkpoints
 from prognos.model.forms import Apply, Chain, Form, Linear
 from prognos.sample import Sample
 
@@ -28,19 +28,19 @@ class Network(Learner):
     refits: ClassVar = False
 
     def checkpoints(self) -> list[int]:
-        return [round(share * self.updates) for share in CHECKPOINTS]
+        return checkpoints(CHECKPOINTS, self.updates)
 
     def points(self) -> list[str]:
         return [f"{updates} updates" for updates in self.checkpoints()]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
-        sizes = [sample.x.shape[1], *[self.units] * self.depth, sample.task.width]
+        sizes = [sample.x.shape[1], *[self.units] * self.depth, len(sample.null)]
         count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
         flat, slopes, momentum, power, averaged = np.zeros((5, count), np.float32)
         layers, layer_slopes = unpack(flat, sizes), unpack(slopes, sizes)
         for weights, _ in layers[:-1]:
             weights[:] = rng.standard_normal(weights.shape) * (0.5 / np.sqrt(len(weights)))
-        null, checkpoints, forms = sample.null, self.checkpoints(), []
+        null, stops, forms = sample.null, self.checkpoints(), []
         batches = rng.integers(len(sample.y), size=(self.updates, self.batch))
         for step, rows in enumerate(batches, start=1):
             sample.deadline.check()
@@ -51,7 +51,7 @@ class Network(Learner):
             flat *= 1 - rate * self.decay
             flat -= rate * (1 - 0.98**step) ** 0.5 * momentum / (np.sqrt(power) + 1e-6)
             averaged += min(1, 5 / step) * (flat - averaged)
-            if step in checkpoints:
+            if step in stops:
                 forms.append(as_form(unpack(averaged.copy(), sizes), null))
         return FormPath(forms)
 
@@ -75,7 +75,7 @@ def backpropagate(
         hidden += bias
         inputs.append(np.maximum(hidden, 0, out=hidden))
     scores = inputs[-1] @ layers[-1][0] + (layers[-1][1] + null)
-    error = sample.task.expand(scores.T, sample.y[rows], sample.weights[rows]).gradient.T
+    error = sample.loss.gradient(scores.T, rows).T
     for depth in reversed(range(len(layers))):
         np.dot(inputs[depth].T, error, out=slopes[depth][0])
         error.sum(axis=0, out=slopes[depth][1])

@@ -61,7 +61,7 @@ class Ridge(Learner):
         slope_before = np.ones((self.count, 1, 1), np.float32)
         for _ in range(self.iterations):
             sample.deadline.check()
-            around = sample.expand(scores)
+            around = sample.loss.expand(scores)
             gradient = ridge * solved[live]
             gradient[..., :-1] += stacked_product(around.gradient, z)
             gradient[..., -1] += around.gradient.sum(axis=-1)

@@ -195,6 +195,8 @@ FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "relu": lambda x: np.maximum(x, 0),
     "log": np.log,
     "logit": lambda p: np.log(p / (1 - p)),
+    "softplus": lambda x: np.logaddexp(0, x),
+    "gompertz": lambda x: -np.expm1(-np.exp(np.minimum(x, 10))),
 }
 
 
@@ -208,6 +210,43 @@ class Apply(Form):
 
     def reliance(self, outputs: Floats) -> Floats:
         return outputs
+
+
+class Hazards(Form):
+    """From each cause's incidence at the ends of periods of these `lengths`, to its log rates.
+
+    Incidences that were modelled apart may sum past one, so survival is held above a floor.
+    """
+
+    lengths: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        incidence = x.reshape(len(x), -1, len(self.lengths))
+        after = np.maximum(1 - incidence.sum(axis=1, keepdims=True), 0.02)
+        before = np.insert(after[..., :-1], 0, 1, axis=-1)
+        surviving = ((np.cbrt(before) + np.cbrt(after)) / 2) ** 3  # Their logarithmic mean, nearly.
+        rates = np.diff(incidence, prepend=x.dtype.type(0)) / surviving / self.lengths
+        return np.log(np.maximum(rates, 1e-4)).reshape(x.shape)
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs
+
+
+class Repeat(Form):
+    """The one output of `form`, with each row of `settings` in turn as its last columns."""
+
+    form: Form
+    settings: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.form(with_settings(x, self.settings)).reshape(len(self.settings), len(x)).T
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return self.form.reliance(outputs.sum(keepdims=True))[: -self.settings.shape[1]]
+
+
+def with_settings(x: Floats, settings: Floats) -> Floats:
+    return np.hstack([np.tile(x, (len(settings), 1)), settings.repeat(len(x), axis=0)])
 
 
 class Chain(Form):

@@ -58,27 +58,33 @@ class Model:
         columns = len(self.schema.names)
         return f"<Prognos {self.task.name} model of {self.target!r} from {columns:,} columns>"
 
-    def predict(self, data: Any, sheet: str | None = None) -> Any:
+    def predict(self, data: Any, sheet: str | None = None, horizons: Any = ()) -> Any:
         """A row of predictions for each row of a path, or of a pandas or Polars frame.
 
-        They come as the kind of frame that came in, and as pandas for a path.
+        They come as the kind of frame that came in, and as pandas for a path. A model of the time
+        to an event takes any `horizons` within its follow-up.
         """
-        return frame_like(data, self.columns(data, sheet))
+        return frame_like(data, self.columns(data, sheet, horizons))
 
-    def columns(self, data: Any, sheet: str | None = None) -> dict[str, Array]:
+    def columns(self, data: Any, sheet: str | None = None, horizons: Any = ()) -> dict[str, Array]:
         """The same as plain arrays, led by the id if the table has one."""
+        task = self.task
+        if np.size(horizons):
+            from prognos.study import Study  # Importing the package does not wait for Pydantic.
+
+            task = task.at(Study.checked(horizons=horizons).horizons)
         request = Request(
             (self.id,) if self.id else (), self.schema.names, sheet, None, self.decimal
         )
         table = read_table(data, request)
-        columns = self.task.columns(self.predictions(table))
+        columns = task.columns(task.respond(self.scores(table)))
         if self.id and (column := table.find(self.id)) is not None:
             name = f"{self.id} (id)" if self.id in columns else self.id
             return {name: table.cells(column).as_written(), **columns}
         return columns
 
-    def predictions(self, table: Table) -> Floats:
-        """Probabilities or values, shaped `(columns, rows)`."""
+    def scores(self, table: Table) -> Floats:
+        """Shaped `(width, rows)`."""
         notes = list(table.notes)
         if self.missing:
             table = without_codes(table, self.missing, required=False)
@@ -92,7 +98,7 @@ class Model:
 
         step = max(64, CELLS_AT_ONCE // x.shape[1])
         if len(x) <= step:
-            return self.task.respond(score(x))
+            return score(x)
         with threads(None) as executor:
             parts = executor.map(score, np.split(x, range(step, len(x), step)))
-            return self.task.respond(np.hstack(list(parts)))
+            return np.hstack(list(parts))

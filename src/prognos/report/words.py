@@ -40,6 +40,12 @@ def with_interval(
     return f"{value} ({joint}{low} to {high})"
 
 
+def ratio(estimate: dict[str, Any]) -> str:
+    """Two decimals, as journals print them, and the interval if there is one."""
+    value, low, high = (estimate[key] for key in ("value", "low", "high"))
+    return f"{value:,.2f}" + ("" if low is None else f" ({low:,.2f} to {high:,.2f})")
+
+
 def verdict(summary: Summary, task: Task) -> Verdict:
     key, metric = next(iter(task.metrics.items()))
     estimate, target = summary["estimate"][key], summary["target"]
@@ -49,7 +55,7 @@ def verdict(summary: Summary, task: Task) -> Verdict:
         return Verdict(False, headline, "No other candidate finished; see the warnings.", "")
     if estimate["value"] is None:
         headline = f"The {metric.label} of the model of {target!r} cannot be estimated."
-        cause = "No site or scored period has enough patients with differing outcomes to compare."
+        cause = "Too few of the patients who were scored together differ in their outcome."
         return Verdict(False, headline, cause, "")
     if estimate["low"] <= metric.chance:
         return Verdict(
@@ -86,9 +92,8 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
     if order := summary["validation"]["order_by"]:
         search += f", forward in {order!r}"
     table = [["", "model (95% interval)", *reversed(summary["baselines"])]]
-    for key in list(dict.fromkeys([next(iter(task.metrics)), summary["metric"], *task.metrics]))[
-        :3
-    ]:
+    keys = dict.fromkeys([next(iter(task.metrics)), summary["metric"], *task.metrics])
+    for key in list(keys)[:3]:
         own, baselines = summary["estimate"][key], reversed(summary["baselines"].values())
         others = [figure(each[key]["value"], own["high"]) for each in baselines]
         table.append([task.metrics[key].label, with_interval(own), *others])

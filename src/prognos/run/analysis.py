@@ -19,14 +19,15 @@ from prognos.model.model import Model
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
 from prognos.run.intake import Intake, take_in
+from prognos.run.nuisances import weighted_by_predictors
 from prognos.run.recipe import Source, study_toml
 from prognos.run.summary import summarise
 from prognos.run.survey import read_for
 from prognos.search.portfolio import plan
 from prognos.study import Study
 
-ENGINE_SHARE = 0.9
-"""Of a budget. The rest is for importance and the run folder."""
+NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.9
+"""Of what is left of a budget. The rest is for importance and the run folder."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,7 @@ class Run:
         intake = self.intake
         task, schema, roles = intake.cohort.task, intake.block.schema, intake.roles
         habits = intake.missing, intake.decimal
-        return Model(task, roles["target"], roles.get("id"), schema, self.result.scorer, *habits)
+        return Model(task, intake.target, roles.get("id"), schema, self.result.scorer, *habits)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -73,7 +74,8 @@ def fit(table: Any, target: str | None = None, **options: Any) -> Run:
     """Find the best model of the column `target`, and estimate how it will do on new patients.
 
     `table` is a path, or a pandas or Polars frame. The options are those of `prognos fit`,
-    such as `id`, `group`, `ignore`, `effort` and `seed`. Nothing is written without `out`.
+    such as `id`, `group`, `ignore`, `effort` and `seed`; for the time to an event, give `time`
+    and `event` in place of `target`. Nothing is written without `out`.
     """
     run = analyse(table, Study.checked(target=target, **options), time.monotonic())
     for warning in run.intake.warnings:
@@ -88,11 +90,15 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
         folder.check(study.out, study.overwrite)
     progress("reading the table", 0)
     intake = take_in(read_for(data, study), study)
-    source, cohort = Source.of(data), intake.cohort
-    rows = np.arange(len(cohort))
-    chosen = plan(cohort, rows, study.effort, study.metric, study.seed)
+    source, rows = Source.of(data), np.arange(len(intake.cohort))
     with threads(study.jobs) as executor:
-        result = learn(cohort, rows, chosen, executor, deadline.share(ENGINE_SHARE), progress)
+        intake = weighted_by_predictors(
+            intake, study.seed, executor, deadline.share(NUISANCE_SHARE)
+        )
+        chosen = plan(intake.cohort, rows, study.effort, study.metric, study.seed)
+        result = learn(
+            intake.cohort, rows, chosen, executor, deadline.share(ENGINE_SHARE), progress
+        )
     run = Run(study, source, intake, result, time.monotonic() - started, deadline)
     if study.budget:
         run.summary  # noqa: B018  Read later, it would find the budget spent.

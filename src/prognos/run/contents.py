@@ -41,7 +41,7 @@ def private(intake: Intake, result: Result) -> dict[str, bytes]:
     place = place[intake.positions][scored]
     fold = np.repeat(np.arange(len(ledger.folds)), [len(fold.test) for fold in ledger.folds])
     predicted = candidates.predictions(result.assessment.departures, pooled=False)
-    columns = {"fold": fold[place] + 1, "observed": candidates.task.spell(candidates.y[place])}
+    columns = {"fold": fold[place] + 1, **candidates.task.observed(candidates.y[place])}
     columns |= candidates.task.columns(predicted[:, place])
     labels = {
         f"{name} (id)" if name in columns else name: values[scored]
@@ -57,6 +57,7 @@ def private(intake: Intake, result: Result) -> dict[str, bytes]:
             "block": trial.pipeline.block,
             "steps": [_described(step) for step in trial.pipeline.steps],
             "learner": _described(trial.pipeline.learner),
+            "loss": trial.pipeline.loss or trial.pipeline.learner.loss or candidates.task.loss,
             "points": trial.pipeline.learner.points(),
             "status": trial.status,
             "seconds": trial.seconds,

@@ -84,7 +84,7 @@ def _predictors(found: Survey) -> dict[str, dict[str, Any]]:
 
 def _other(found: Survey, column: int, role: str | None) -> tuple[str, str]:
     """The role of a column that is no predictor, and why. No identifier's values are shown."""
-    if role == "target" and found.outcome:
+    if role in ("target", "event") and found.outcome:
         return "outcome", found.outcome[0].describe(found.outcome[1])["description"]
     if role:
         return role, ""

@@ -16,6 +16,7 @@ from prognos.errors import InputError, counted, did_you_mean, listing
 from prognos.run.survey import FEWEST_PATIENTS, Survey, survey
 from prognos.study import Study
 from prognos.tasks import Task
+from prognos.tasks.base import as_one
 
 
 @dataclass(frozen=True)
@@ -37,28 +38,38 @@ class Intake:
     warnings: list[str]
     notes: list[str]
 
+    @property
+    def target(self) -> str:
+        return self.roles["target" if "target" in self.roles else "event"]
+
 
 def take_in(table: Table, study: Study) -> Intake:
-    if study.target is None:
+    if not (study.target or study.time or study.event):
         raise InputError(
-            f"--target is needed: the column to predict. Choose from {listing(table.names)}."
+            "--target is needed: the column to predict; or --time and --event, for the time to an "
+            f"event. Choose from {listing(table.names)}."
         )
     found = survey(table, study)
     task, y = _fittable(found, study)
     table, named, block = found.table, found.named, found.predictors.block
     distinct = np.flatnonzero(found.originals == np.arange(len(y)))
-    row_order, column_order = canonical_order(block.read(distinct), y[distinct])
+    row_order, column_order = canonical_order(
+        block.read(distinct), as_one(task.facets(y[distinct]))
+    )
     rows = distinct[row_order]
     positions = np.empty(len(y), int)
     positions[rows] = np.arange(len(rows))
     positions = positions[found.originals]
-    weights = np.bincount(positions, found.weights)
+    weights = np.bincount(positions, found.weights).astype(float)
+    weights /= weights.mean()
+    task = task.fitted_to(y[rows], weights, study.metric)
+    _check_metric(task, study.metric)
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
     sites, site_names = _sites(table, named["site"]) if "site" in named else (None, [])
     cohort = Cohort(
-        task.fitted_to(y[rows], study.metric),
-        y[rows],
-        weights / weights.mean(),
+        task,
+        task.prepared(y[rows], weights),
+        weights,
         by_first_appearance(found.groups[rows]),
         {TABLE: ordered},
         _times(table, named["order_by"])[rows] if "order_by" in named else None,
@@ -91,10 +102,7 @@ def take_in(table: Table, study: Study) -> Intake:
 def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
     """The task and the outcome, unless there is too little to fit or the options do not suit."""
     assert found.outcome
-    task, source = found.outcome[0], found.table.source
-    if study.metric not in (None, *task.metrics):
-        advice = did_you_mean(str(study.metric), task.metrics)
-        raise InputError(f"--metric cannot be {study.metric!r} for a {task.name} outcome. {advice}")
+    source = found.table.source
     if study.site and study.order_by:
         raise InputError("--site and --order-by ask for different validations. Give one of them.")
     if not found.predictors.block.names:
@@ -107,6 +115,13 @@ def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
             f"be fitted and tested on fewer than {FEWEST_PATIENTS}. {' '.join(found.notes)}"
         )
     return found.outcome
+
+
+def _check_metric(task: Task, name: str | None) -> None:
+    choices = [key for key, metric in task.metrics.items() if metric.sign]
+    if name not in (None, *choices):
+        advice = did_you_mean(str(name), choices)
+        raise InputError(f"--metric cannot be {name!r} for a {task.name} outcome. {advice}")
 
 
 def _times(table: Table, column: int) -> Floats:

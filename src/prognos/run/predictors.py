@@ -2,27 +2,31 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Floats, Ints
 from prognos.blocks.table import TableBlock
 from prognos.data import roles
 from prognos.data.codes import suspect_codes
 from prognos.data.dates import looks_like_gene
+from prognos.data.follow_up import follow_up_leaks
 from prognos.data.identifiers import words
 from prognos.data.leaks import leaks, near_perfect
 from prognos.data.schema import Schema
 from prognos.data.table import Table
 from prognos.errors import listing
 from prognos.study import Study
+from prognos.tasks.base import Facet
 
 WIDE = 500
 """Past this many columns they are omics, where zeros and near-perfect markers are ordinary."""
 FOLLOW_UP = re.compile(
     r"\b(vital( status|\d*$)|death|died|dead|deceased|surviv\w*|follow ?up|fu ?time|outcome"
-    r"|discharged?|length of stay|los|(time|days|months|years) to)\b"
+    r"|discharged?|length of stay|los|(time|days|months|years) to"
+    r"|(os|pfs|dfs|rfs|dss|efs|(relapse|recurrence|disease|progression) free) (status|event))\b"
 )
 
 
@@ -39,10 +43,9 @@ def choose_predictors(
     study: Study,
     taken: set[int],
     patients: Ints,
-    y: Array | None = None,
-    classes: int = 0,
+    outcome: Sequence[Facet] = (),
 ) -> Predictors:
-    """`taken` columns have another role. Without an outcome `y`, leaks are not looked for."""
+    """`taken` columns have another role. Without an `outcome`, leaks are not looked for."""
     offered = set(range(len(table.names))) - table.annotations
     if study.features:
         offered = table.matching(study.features, "features")
@@ -56,7 +59,7 @@ def choose_predictors(
     block = TableBlock(schema, schema.encode(table, warnings, training=True))
 
     dropped = roles.unvarying(block.x)
-    for j, reason in ({} if y is None else leaks(block.x, block.levels, y, classes)).items():
+    for j, reason in _leaks(block, outcome).items():
         if columns[j] not in kept:
             dropped[j] = reason
             warnings.append(
@@ -67,10 +70,20 @@ def choose_predictors(
     if dropped:
         block = block.with_columns(np.delete(np.arange(len(columns)), list(dropped)))
     excluded = {table.names[column]: reasons[column] for column in sorted(reasons)}
-    return Predictors(block, excluded, warnings + _suspicions(block, y, classes))
+    return Predictors(block, excluded, warnings + _suspicions(block, outcome))
 
 
-def _suspicions(block: TableBlock, y: Array | None, classes: int) -> list[str]:
+def _leaks(block: TableBlock, outcome: Sequence[Facet]) -> dict[int, str]:
+    found: dict[int, str] = {}
+    for facet in outcome:
+        if facet.timed:
+            found |= follow_up_leaks(block.x, block.levels, facet.values)
+        if np.ptp(facet.values):
+            found |= leaks(block.x, block.levels, facet.values, facet.classes)
+    return found
+
+
+def _suspicions(block: TableBlock, outcome: Sequence[Facet]) -> list[str]:
     """What may be wrong, but is for the user to judge."""
     found = []
     if genes := [name for name in block.names if looks_like_gene(name)]:
@@ -89,12 +102,13 @@ def _suspicions(block: TableBlock, y: Array | None, classes: int) -> list[str]:
             f"The value {code:g} lies far from all others in {listing(names)}. Where it stands for "
             f"a missing value, say so, as in --missing {shlex.quote(f'{names[0]}={code:g}')}."
         )
-    if y is not None and (later := [n for n in block.names if FOLLOW_UP.search(words(n))]):
+    if outcome and (later := [n for n in block.names if FOLLOW_UP.search(words(n))]):
         found.append(
             f"Named like follow-up data: {listing(later)}. Leave out with --ignore whatever is not "
             "yet known when the prediction is to be made."
         )
-    if y is not None and (strong := [block.names[j] for j in near_perfect(x, y[::every], classes)]):
+    telling = {j for each in outcome for j in near_perfect(x, each.values[::every], each.classes)}
+    if strong := [block.names[j] for j in sorted(telling)]:
         found.append(
             f"Alone, each of these predicts the outcome almost perfectly: {listing(strong)}. If "
             "one defines the outcome, or is measured after it, leave it out with --ignore."

@@ -11,6 +11,7 @@ from prognos.assess.subsets import within
 from prognos.data.columns import SHARED_BY
 from prognos.engine import Result
 from prognos.errors import counted
+from prognos.explain.hazard_ratios import hazard_ratios
 from prognos.run.intake import Intake
 from prognos.study import Study
 
@@ -21,7 +22,7 @@ def summarise(
     cohort, assessment = intake.cohort, result.assessment
     return {
         "task": cohort.task.name,
-        "target": intake.roles["target"],
+        "target": intake.target,
         "outcome": cohort.task.describe(cohort.y[intake.positions]),
         "n_rows": len(intake.positions),
         "n_groups": int(cohort.groups.max()) + 1,
@@ -33,11 +34,16 @@ def summarise(
         "baselines": {name: _plain(each) for name, each in assessment.baselines.items()},
         "gains": {name: _plain(each) for name, each in assessment.gains.items()},
         "features": [{"name": name, "importance": value} for name, value in features.items()],
+        "hazard_ratios": [
+            asdict(each)
+            for each in hazard_ratios(cohort, intake.block, intake.predictors, list(features))
+        ],
         "sites": _sites(intake, result),
         "leaderboard": leaderboard(result, intake),
         "calibration": {
             "scale": float(result.blend.weights.sum()),
             "shift": result.blend.shift.tolist(),
+            "quilted": result.candidates.quilted,
         },
         "validation": {
             "effort": study.effort,
@@ -57,7 +63,8 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
     """Each trial's best point, best first. Being the best of a path, these scores flatter."""
     candidates, blend = result.candidates, result.blend
     weights = intake.cohort.weights[result.ledger.rows]
-    metrics = list(candidates.task.metrics)
+    metric = result.plan.metric
+    metrics = [key for key, m in candidates.task.metrics.items() if not m.within or key == metric]
     points = [0, *blend.points.tolist()]
     shares = [max(0, 1 - blend.weights.sum()), *blend.weights.tolist()]
     paths = [np.zeros_like(candidates.null)[None], *candidates.paths]
@@ -76,7 +83,6 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
                 },
             }
         )
-    metric = result.plan.metric
     rows.sort(key=lambda row: -candidates.task.metrics[metric].sign * (row["scores"][metric] or 0))
     return rows + [
         {"name": trial.pipeline.name, "status": trial.status, "error": trial.error}

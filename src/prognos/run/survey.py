@@ -15,14 +15,16 @@ from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.run.grouping import group_rows
+from prognos.run.named import named_columns
 from prognos.run.predictors import Predictors, choose_predictors
 from prognos.study import Study
 from prognos.tasks import Task
+from prognos.tasks.base import as_one
 from prognos.tasks.outcome import Outcome
+from prognos.tasks.timed.reading import FollowUp
 
 FEWEST_PATIENTS = 6
-SPELLED = ("target", "id", "group", "site")
-ROLES = (*SPELLED, "weight", "order_by")
+SPELLED = ("target", "event", "id", "group", "site")
 
 
 @dataclass(frozen=True)
@@ -50,23 +52,21 @@ def read_for(data: Any, study: Study) -> Table:
 
 def survey(table: Table, study: Study) -> Survey:
     """The study need not name an outcome."""
-    named = _named_columns(table, study)
+    named = named_columns(table, study)
     warnings, notes = list(table.notes), [table.about] if table.about else []
     weights, outcome = _weights(table, named.get("weight")), None
-    if "target" in named:
-        column = Outcome.read(table, named["target"], study)
+    if column := _outcome(table, named, study):
         used = _usable_rows(column, weights, warnings)
         table, weights, outcome = table.take(used), weights[used], column.settle(used, study)
-    task, y = outcome or (None, None)
+    facets = outcome[0].facets(outcome[1]) if outcome else []
+    y = as_one(facets) if facets else None
     others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
     given = [named[role] for role in ("group", "id") if role in named]
     grouping = group_rows(table, given, sorted(others), y)
     groups, notes = grouping.groups, notes + grouping.notes
     why = "an identifier, or a code for the outcome: each value has only one"
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
-    found = choose_predictors(
-        table, study, set(named.values()), groups, y, task.classes if task else 0
-    )
+    found = choose_predictors(table, study, set(named.values()), groups, facets)
     original = originals(
         found.block.x, found.block.levels, np.zeros(len(table)) if y is None else y
     )
@@ -80,17 +80,10 @@ def survey(table: Table, study: Study) -> Survey:
     return Survey(table, named, outcome, weights, groups, found, original, warnings, notes)
 
 
-def _named_columns(table: Table, study: Study) -> dict[str, int]:
-    named = {}
-    for role in ROLES:
-        if (name := getattr(study, role)) is not None:
-            option = role.replace("_", "-")
-            named[role] = table.require(name, option)
-            if role != "target" and named[role] == named.get("target"):
-                raise InputError(
-                    f"{table.place(named[role])} cannot be both --target and --{option}."
-                )
-    return named
+def _outcome(table: Table, named: dict[str, int], study: Study) -> Outcome | FollowUp | None:
+    if "time" in named:
+        return FollowUp.read(table, named, study)
+    return Outcome.read(table, named["target"], study) if "target" in named else None
 
 
 def _weights(table: Table, column: int | None) -> Floats:
@@ -101,12 +94,13 @@ def _weights(table: Table, column: int | None) -> Floats:
     return weights
 
 
-def _usable_rows(outcome: Outcome, weights: Floats, warnings: list[str]) -> Ints:
-    known = outcome.known()
-    for aside, cause in (~known, "no outcome"), (known & (weights == 0), "a weight of zero"):
-        if aside.any():
-            warnings.append(f"Set aside: {counted(int(aside.sum()), 'row')} with {cause}.")
-    used = np.flatnonzero(known & (weights > 0))
+def _usable_rows(outcome: Outcome | FollowUp, weights: Floats, warnings: list[str]) -> Ints:
+    usable = np.ones(len(weights), bool)
+    for cause, aside in (outcome.unusable() | {"a weight of zero": weights == 0}).items():
+        if count := np.count_nonzero(aside & usable):
+            warnings.append(f"Set aside: {counted(int(count), 'row')} with {cause}.")
+        usable &= ~aside
+    used = np.flatnonzero(usable)
     if len(used) < FEWEST_PATIENTS:
         weighted = " and a weight above zero" if not weights.all() else ""
         raise InputError(

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prognos.model.forms import Chain, Form, Linear, Select, Sum
+from prognos.arrays import Floats
+from prognos.model.forms import Chain, Form, Linear, Scale, Select, Sum
 from prognos.search.pipeline import Fitted, Prefix
 
 
@@ -21,9 +22,12 @@ class Member:
     form: Form
 
     @classmethod
-    def of(cls, block: str, fold: int, weight: float, fitted: Fitted, point: int) -> "Member":
+    def of(cls, block: str, fold: int, gains: Floats, fitted: Fitted, point: int) -> "Member":
         """Screening moves as early as it can, so that nothing is stored for columns it drops."""
         steps, form = fitted.prefix, fitted.path.form(point)
+        weight = float(gains[0])
+        if np.ptp(gains):
+            weight, form = 1.0, Chain((form, Scale(gains.astype(np.float32))))
         forms = [each for _, each in steps]
         for at, screen in enumerate(forms):
             if isinstance(screen, Select):

@@ -18,6 +18,8 @@ class Pipeline:
     block: str
     steps: tuple[Step, ...]
     learner: Learner
+    loss: str | None = None
+    """What the learner minimises, if not the task's usual loss."""
 
 
 @dataclass(frozen=True)

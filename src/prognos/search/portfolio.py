@@ -1,7 +1,7 @@
 """The plan for a cohort: which of the portfolio's pipelines suit its shape, on how many folds."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -18,6 +18,7 @@ Batch = tuple[Pipeline, ...]
 """Pipelines whose first steps are the same, and so are fitted once for them all."""
 
 CONSTANT, PLAIN_LINEAR = "constant", "plain linear"
+FILES = ("common", "clinical", "timed", "wide")
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,14 @@ def plan(cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int)
     batches = []
     for block in cohort.blocks:
         shape: dict[str, Any] = _shape(cohort, block, rows) | {"effort": effort}
-        for batch in _portfolio()["batch"]:
+        listed = [
+            b for file in map(_portfolio, FILES) if _applies(file, shape) for b in file["batch"]
+        ]
+        for batch in listed:
             if _applies(batch, shape):
                 entries = [entry for entry in batch["pipeline"] if _applies(entry, shape)]
                 batches.append(tuple(_pipeline(block, batch, entry, shape) for entry in entries))
-    settings = _settings(_portfolio()["validation"], shape)
+    settings = _settings(_portfolio("common")["validation"], shape)
     return Plan(
         tuple(filter(None, batches)),
         min(settings["folds"], shape["groups"]),
@@ -48,9 +52,18 @@ def plan(cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int)
     )
 
 
+def plain_plan(cohort: Cohort, rows: Ints, seed: int) -> Plan:
+    """The baselines alone."""
+    whole = plan(cohort, rows, "quick", None, seed)
+    batches = (tuple(p for p in b if p.name in (CONSTANT, PLAIN_LINEAR)) for b in whole.batches)
+    return replace(whole, batches=tuple(filter(None, batches)), folds=min(whole.folds, 5))
+
+
 @cache
-def _portfolio() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("portfolio.toml").read_text("utf-8"))
+def _portfolio(name: str) -> dict[str, Any]:
+    return tomllib.loads(
+        files(__package__).joinpath("portfolios", f"{name}.toml").read_text("utf-8")
+    )
 
 
 def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
@@ -60,8 +73,8 @@ def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
         "rows": len(rows),
         "groups": len(np.unique(cohort.groups[rows])),
         "columns": columns,
-        "scores": cohort.task.width,
-        "work": len(rows) * columns * cohort.task.width,
+        **cohort.task.shape,
+        "work": len(rows) * columns * cohort.task.shape["scores"],
         "missing": float(np.isnan(cohort.blocks[block].read(rows[:: 1 + len(rows) // 500])).mean()),
         "sites": cohort.sites is not None,
         "wide": columns > 500 or columns > max(100, len(rows)),
@@ -90,4 +103,5 @@ def _pipeline(
     listed = [dict(step) for step in (*batch.get("steps", []), *settings.pop("steps", []))]
     steps = tuple(STEPS[step.pop("step")](**step) for step in listed)
     name, learner = settings.pop("name"), LEARNERS[settings.pop("learner")]
-    return Pipeline(name, block, steps, learner(**settings))
+    loss = settings.pop("loss", None)
+    return Pipeline(name, block, steps, learner(**settings), loss)

@@ -3,17 +3,19 @@
 Each trial offers the best point on its path. The points get non-negative weights on the link
 scale, pulled toward equal ones; the constant model takes what is left. The weights' sum and a
 shift calibrate the result, and stay near their priors unless the data speak against that.
+
+A *quilted* blend has a set of weights for each patch of the scores, such as early and late
+follow-up, as in Survival Quilts (Lee, Zame, Alaa and van der Schaar 2019).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.optimize import nnls
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.search.newton import posterior_mode
 from prognos.tasks import Task
 from prognos.tasks.metrics import Metric, ratio
 
@@ -25,18 +27,30 @@ SCALE = 10.0
 """The prior precision of that sum."""
 SHIFT = 30.0
 """The prior precision of the shift about 0."""
+SEAM = 5.0
+"""The prior precision of a trial's weight in one patch, about its mean weight."""
 CHOOSING_ROWS = 30_000
 """More rows would change the choice too little to pay for them."""
-_LOWEST_SHIFT = -20.0
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Scores are `null + shift + Σ weight * (point's scores - null)`, over the trials."""
+    """Scores are `null + shift + Σ gains * (point's scores - null)`, over the trials."""
 
     points: Ints
-    weights: Floats
+    parts: Floats
+    """Each trial's weight in each patch."""
+    patches: Floats
     shift: Floats
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(self.parts.mean(axis=1))
+
+    @property
+    def gains(self) -> Floats:
+        """Each trial's weight in each score."""
+        return self.parts @ self.patches
 
 
 @dataclass(frozen=True)
@@ -57,6 +71,11 @@ class Candidates:
     """Whether to calibrate the level too. Across sites or periods, no shift carries over."""
     sites: Ints | None = None
     """If given, patients are ranked only against others of their own site."""
+    quilted: bool = False
+
+    @property
+    def patches(self) -> Floats:
+        return self.task.patches if self.quilted else np.ones((1, self.task.width))
 
     def take(self, rows: Ints) -> "Candidates":
         paths = [path.take(rows, axis=-1) for path in self.paths]
@@ -68,8 +87,9 @@ class Candidates:
     def departure(self, blend: Blend) -> Floats:
         """A blend's scores less `null`."""
         total = np.zeros_like(self.null) + blend.shift[:, None].astype(self.null.dtype)
+        gains = blend.gains[..., None].astype(total.dtype)
         for trial in np.flatnonzero(blend.weights).tolist():
-            total += float(blend.weights[trial]) * self.paths[trial][blend.points[trial]]
+            total += gains[trial] * self.paths[trial][blend.points[trial]]
         return total
 
     def measure(self, departure: Floats, weights: Floats, metrics: Sequence[str]) -> Floats:
@@ -82,18 +102,22 @@ class Candidates:
         predicted = {
             ranks: self.predictions(departure, ranks) for ranks in {m.ranks for m in chosen}
         }
-        return np.array([self._measure(m, predicted[m.ranks], weights) for m in chosen])
+        families = {(metric.measure, metric.ranks): metric for metric in chosen}
+        found = {key: self._family(m, predicted[m.ranks], weights) for key, m in families.items()}
+        return np.array([found[metric.measure, metric.ranks][metric.part] for metric in chosen])
 
-    def _measure(self, metric: Metric, predicted: Floats, weights: Floats) -> Floats:
+    def _family(self, metric: Metric, predicted: Floats, weights: Floats) -> Floats:
         if metric.decides:
             predicted = self.task.merits(predicted)
         if self.sites is None or not metric.ranks:
             return metric.measure(predicted, self.y, weights)
         # Telling one site's patients from another's is of no use at a new site.
         parts = [(predicted[:, rows], self.y[rows], weights[..., rows]) for rows in self._site_rows]
-        values = np.array([metric.measure(*part) for part in parts])
-        sizes = np.array([part[2].sum(axis=-1) for part in parts]) * np.isfinite(values)
-        return ratio(np.nansum(values * sizes, axis=0), sizes.sum(axis=0))
+        values = [metric.measure(*part) for part in parts]
+        sizes = [
+            part[2].sum(axis=-1) * np.isfinite(v) for part, v in zip(parts, values, strict=True)
+        ]
+        return ratio(np.nansum(np.multiply(values, sizes), axis=0), np.sum(sizes, axis=0))
 
     @cached_property
     def _site_rows(self) -> list[Ints]:
@@ -107,9 +131,8 @@ class Candidates:
     def uninformed(self) -> Blend:
         """The choice without any evidence: the middle of each path, equally."""
         middles = np.array([len(path) // 2 for path in self.paths], int)
-        return Blend(
-            middles, np.ones(len(middles)) / max(len(middles), 1), np.zeros(self.task.width)
-        )
+        parts = np.ones((len(middles), len(self.patches))) / max(len(middles), 1)
+        return Blend(middles, parts, self.patches, np.zeros(self.task.width))
 
     def choose(self, weights: Floats, start: Blend | None = None) -> list[Blend]:
         """A blend for each row of `weights`, which sees only the rows that it gives weight to."""
@@ -163,17 +186,21 @@ class Candidates:
     def _weigh(self, points: Ints, weights: Floats, trials: Ints, start: Blend | None) -> Blend:
         """The posterior mode, by Newton's method. `start` only saves steps."""
         rows = np.flatnonzero(weights)
-        count, width = len(trials), self.task.width
+        patches, width = self.patches, self.task.width
+        count = len(trials) * len(patches)
         directions = np.zeros((count + width, width, len(rows)), np.float32)
-        for direction, trial in zip(directions, trials, strict=False):
-            self.paths[trial][points[trial]].take(rows, axis=-1, out=direction)
+        by_trial = directions[:count].reshape(len(trials), len(patches), width, -1)
+        for direction, trial in zip(by_trial, trials, strict=True):
+            self.paths[trial][points[trial]].take(rows, axis=-1, out=direction[0])
+        if self.quilted:
+            by_trial[:] = by_trial[:, :1] * patches[..., None].astype(np.float32)
         directions[count:] = np.eye(width)[..., None]
         best = min(self._losses[trial][points[trial]] @ weights for trial in trials)
         evidence = self.worth / self.task.dispersion(float(best / weights.sum()))
         precision = (SHIFT if self.shifts else 1e12) * np.eye(count + width)
-        precision[:count, :count] = EVENNESS * (np.eye(count) - 1 / count) + SCALE
-        prior = np.append(np.full(count, TOTAL / count), np.zeros(width))
-        found = _newton(
+        precision[:count, :count] = _precision(len(trials), len(patches))
+        prior = np.append(np.full(count, TOTAL / len(trials)), np.zeros(width))
+        found = posterior_mode(
             self.task,
             self.y[rows],
             (evidence * weights[rows]).astype(np.float32),
@@ -181,52 +208,18 @@ class Candidates:
             directions,
             prior,
             precision,
-            prior if start is None else np.append(start.weights, start.shift),
+            prior if start is None else np.append(start.parts, start.shift),
         )
-        spread = np.bincount(trials, found[:count], len(points)).astype(float)
-        return Blend(points, spread, found[count:])
+        parts = np.zeros((len(points), len(patches)))
+        parts[trials] = found[:count].reshape(len(trials), -1)
+        return Blend(points, parts, patches, found[count:])
 
 
-def _newton(
-    task: Task,
-    y: Array,
-    weights: Floats,
-    null: Floats,
-    directions: Floats,
-    prior: Floats,
-    precision: Floats,
-    at: Floats,
-) -> Floats:
-    flat = directions.reshape(len(directions), -1)
-    floor = np.append(np.zeros(len(flat) - task.width), np.full(task.width, _LOWEST_SHIFT))
-
-    def evaluate(at: Floats) -> tuple[Floats, Floats, float]:
-        """The scores, how much each row pulls on them, and the penalised loss."""
-        scores = null + (at.astype(flat.dtype) @ flat).reshape(null.shape)
-        losses = task.losses(scores, y)
-        tempered = task.tempered(losses, y)
-        penalty = (at - prior) @ precision @ (at - prior) / 2
-        return scores, weights * np.exp(tempered - losses), float(tempered @ weights + penalty)
-
-    scores, pull, cost = evaluate(at)
-    for _ in range(20):
-        around = task.expand(scores, y, pull)
-        gradient = flat @ around.gradient.ravel() + precision @ (at - prior)
-        hessian = around.times(directions).reshape(flat.shape) @ flat.T + precision
-        # Single-precision sums can leave near-twin trials a hair short of positive definite.
-        root = np.linalg.cholesky(hessian + np.diag(1e-5 * hessian.diagonal()))
-        goal = root.T @ (at - floor) - solve_triangular(
-            root, gradient, lower=True, check_finite=False
-        )
-        step = nnls(root.T, goal, maxiter=50 * len(at))[0] + floor - at
-        if -gradient @ step < 0.5:  # So near, the quadratic is the loss.
-            return at + step
-        for _ in range(10):
-            scores, pull, lowered = evaluate(at + step)
-            if lowered <= cost:
-                break
-            step /= 2
-        else:
-            break
-        at, cost = at + step, lowered
-    return at
+@cache
+def _precision(trials: int, patches: int) -> Floats:
+    """Of the weights, by trial and then by patch."""
+    mean = np.full((patches, patches), 1 / patches)
+    of_means = EVENNESS * (np.eye(trials) - 1 / trials) + SCALE
+    return np.kron(of_means, mean / patches) + SEAM * np.kron(
+        np.eye(trials), np.eye(patches) - mean
+    )

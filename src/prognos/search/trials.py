@@ -101,7 +101,8 @@ def _fit(
             stages.pop()  # Nothing else starts from it, and it may be large.
         stages.append(Stage((*last.prefix, (step, form)), train, form(last.test)))
     last = stages[-1]
-    path = pipeline.learner.fit(last.train, generator(*key, pipeline.steps, pipeline.learner))
+    rng = generator(*key, pipeline.steps, pipeline.learner)
+    path = pipeline.learner.fit_task(last.train, rng, pipeline.loss)
     scores = path.scores(last.test).astype(np.float32)
     if not np.isfinite(scores).all():
         raise FloatingPointError("some scores are not finite")

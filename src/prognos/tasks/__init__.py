@@ -3,7 +3,15 @@
 from prognos.tasks.base import Task
 from prognos.tasks.classes import Binary, Multiclass
 from prognos.tasks.regression import MedianRegression, Regression
+from prognos.tasks.timed.task import Competing, Survival
 
-TASKS: tuple[type[Task], ...] = (Binary, Multiclass, Regression, MedianRegression)
+TASKS: tuple[type[Task], ...] = (
+    Binary,
+    Multiclass,
+    Regression,
+    MedianRegression,
+    Survival,
+    Competing,
+)
 
-__all__ = ["TASKS", "Binary", "Multiclass", "Regression", "Task"]
+__all__ = ["TASKS", "Binary", "Competing", "Multiclass", "Regression", "Survival", "Task"]

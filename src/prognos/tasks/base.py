@@ -5,11 +5,14 @@ are points on a path, so that one call serves a whole path.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+import numpy as np
+
 from prognos.arrays import Array, Floats, Ints
+from prognos.errors import InputError
 from prognos.tasks.charts import Chart
 from prognos.tasks.metrics import Metric
 
@@ -27,16 +30,40 @@ class Expansion:
         return self.curvature * direction
 
 
+@dataclass(frozen=True)
+class Facet:
+    """One column of an outcome, as the guards look at it."""
+
+    values: Array
+    classes: int = 0
+    """How many there are, or 0 for a quantity."""
+    timed: bool = False
+    """Whether it is the length of follow-up."""
+
+
+def as_one(facets: Sequence[Facet]) -> Array:
+    """A number for each row, equal where the outcomes are, and in their order."""
+    if len(facets) == 1:
+        return facets[0].values
+    ranks = [np.unique(facet.values, return_inverse=True)[1] for facet in facets]
+    return np.asarray(np.ravel_multi_index(ranks, [each.max() + 1 for each in ranks]))
+
+
 class Task(ABC):
     """A kind of outcome. It holds no patient's data, so the model file stores it whole."""
 
     name: ClassVar[str]
-    metrics: ClassVar[Mapping[str, Metric]]
-    """The first is the headline figure."""
     loss_metric: ClassVar[str]
-    """The metric that orders models as `losses` does."""
+    """The metric that stands for `losses`, and is the one to choose by unless the user says."""
     link: ClassVar[Literal["identity", "logit", "log"]]
-    """What turns a mean of `targets` into scores."""
+    """What turns a mean of `targets` into scores, where anything does."""
+    loss: ClassVar[str] = "Direct"
+    """What steps and learners minimise, unless the portfolio names another of `LOSSES`."""
+
+    @property
+    @abstractmethod
+    def metrics(self) -> Mapping[str, Metric]:
+        """The first is the headline figure."""
 
     @property
     @abstractmethod
@@ -44,13 +71,29 @@ class Task(ABC):
         """How many scores a row has."""
 
     @property
-    def classes(self) -> int:
-        """How many classes the outcome has, if it has any."""
-        return 0
+    def shape(self) -> dict[str, int]:
+        """What the portfolio's conditions ask of an outcome."""
+        return {"scores": self.width, "causes": 0}
 
-    def fitted_to(self, y: Array, metric: str | None) -> "Task":
+    @property
+    def patches(self) -> Floats:
+        """Parts of the scores that a blend may weigh differently. Each column sums to one."""
+        return np.ones((1, self.width))
+
+    def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> "Task":
         """The task that suits these outcomes, as in their unit, and the metric to choose by."""
         return self
+
+    def prepared(self, y: Array, weights: Floats) -> Array:
+        """The outcomes, with whatever the losses and the metrics need for each row."""
+        return y
+
+    def at(self, horizons: Sequence[float]) -> "Task":
+        """The task that predicts for these times."""
+        raise InputError(f"--horizons is for the time to an event, not for a {self.name} outcome.")
+
+    def facets(self, y: Array) -> list[Facet]:
+        return [Facet(y)]
 
     @abstractmethod
     def null(self, y: Array, weights: Floats) -> Floats:
@@ -83,9 +126,9 @@ class Task(ABC):
     def strata(self, y: Array) -> Ints:
         """Codes that each fold should hold in like shares."""
 
-    @abstractmethod
-    def objective(self, y: Array) -> tuple[dict[str, Any], Array]:
-        """LightGBM's parameters and labels for `losses`."""
+    def objective(self, y: Array) -> tuple[dict[str, Any], Array] | None:
+        """LightGBM's parameters and labels for `losses`, if it knows them."""
+        return None
 
     @abstractmethod
     def respond(self, scores: Floats) -> Floats:
@@ -99,9 +142,9 @@ class Task(ABC):
     def columns(self, predicted: Floats) -> dict[str, Array]:
         """Predictions as the columns that users get."""
 
-    @abstractmethod
-    def spell(self, y: Array) -> Array:
-        """The outcome as the user wrote it."""
+    def observed(self, y: Array) -> dict[str, Array]:
+        """The outcome as columns, in the user's spelling."""
+        return {"observed": y}
 
     @abstractmethod
     def describe(self, y: Array) -> dict[str, Any]:

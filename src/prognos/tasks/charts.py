@@ -1,5 +1,6 @@
 """Plots as numbers. Points stand for groups of patients, never for one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +19,8 @@ class Series:
     y: Floats
     low: Floats | None = None
     high: Floats | None = None
+    at_risk: Sequence[str] = ()
+    """If given, it is a curve of steps, and these counts go under the chart's `ticks`."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Chart:
     x_label: str
     y_label: str
     series: list[Series]
-    reference: Literal["diagonal", "zero"] = "diagonal"
+    reference: Literal["diagonal"] | float | None = "diagonal"
+    """A guiding line: the diagonal, or a level."""
+    ticks: Floats | None = None
 
 
 def roc(label: str, score: Floats, case: Mask, weights: Floats) -> Series:
@@ -38,9 +43,9 @@ def roc(label: str, score: Floats, case: Mask, weights: Floats) -> Series:
     return Series(label, np.append(0, grid), np.append(0, curve))
 
 
-def bins(predicted: Floats) -> list[Ints]:
-    """Up to ten equal groups of rows, by rising prediction."""
-    count = int(np.clip(len(predicted) // (2 * SMALLEST_BIN), 1, 10))
+def bins(predicted: Floats, most: int = 10) -> list[Ints]:
+    """Equal groups of rows, by rising prediction."""
+    count = int(np.clip(len(predicted) // (2 * SMALLEST_BIN), 1, most))
     return np.array_split(np.argsort(predicted, kind="stable"), count)
 
 

@@ -1,6 +1,7 @@
 """Outcomes that are one of two, or of several, classes."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -8,11 +9,11 @@ import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.tasks import metrics
-from prognos.tasks.base import Expansion, Task
+from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.charts import Chart, reliability, roc
+from prognos.tasks.labels import Label
 from prognos.tasks.metrics import Metric
 
-Label = str | int | float | bool
 FEW = 5
 METRICS = {
     "auc": Metric(
@@ -54,14 +55,17 @@ class Classes(Task):
     balanced: bool = False
     """Whether to pick the class whose probability most exceeds its share, and not the likeliest."""
 
-    metrics: ClassVar = METRICS
     loss_metric: ClassVar = "log_loss"
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return METRICS
 
     @property
     def classes(self) -> int:
         return len(self.labels)
 
-    def fitted_to(self, y: Array, metric: str | None) -> Task:
+    def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> Task:
         """No risk is more certain than the cohort's size allows, as in Laplace's rule.
 
         One row's worth of belief goes to the classes' shares. That also keeps a few mislabelled
@@ -104,6 +108,12 @@ class Classes(Task):
 
     def strata(self, y: Array) -> Ints:
         return y
+
+    def facets(self, y: Array) -> list[Facet]:
+        return [Facet(y, self.classes)]
+
+    def observed(self, y: Array) -> dict[str, Array]:
+        return {"observed": self.spell(y)}
 
     def columns(self, predicted: Floats) -> dict[str, Array]:
         risks = {f"p_{label}": p for label, p in zip(self.labels, predicted, strict=True)}

@@ -18,21 +18,28 @@ class Metric:
     label: str
     meaning: str
     measure: Callable[[Floats, Array, Floats], Floats]
-    bounds: Literal["share", "loss", "skill"]
-    """A share lies in [0, 1], a loss in [0, ∞) and a skill in (-∞, 1]."""
+    bounds: Literal["share", "loss", "skill", "ratio", "slope"]
+    """A share lies in [0, 1], a loss in [0, ∞) and a skill in (-∞, 1]. The others are best at 1."""
     ranks: bool = False
-    """Whether only the order of the predictions matters."""
+    """Whether only the differences between patients matter, and not the level."""
     decides: bool = False
     """Whether it judges the class that is picked, and not the probabilities."""
     by_class: bool = False
     """Whether a rare class counts as much as a common one, and so limits the precision."""
     chance: float | None = None
     """For a headline metric, the value that predictions with no skill get."""
+    part: tuple[int, ...] = ()
+    """Which of its values this is, where `measure` gives a family of metrics at once."""
+    within: str = ""
+    """The cause or the horizon that it is for, if it is not for the whole model."""
+
+    def __call__(self, predicted: Floats, y: Array, weights: Floats) -> Floats:
+        return np.asarray(self.measure(predicted, y, weights)[self.part])
 
     @property
     def sign(self) -> int:
-        """1 where higher is better, and -1 where lower is."""
-        return -1 if self.bounds == "loss" else 1
+        """1 where higher is better, -1 where lower is, and 0 where neither is."""
+        return {"loss": -1, "ratio": 0, "slope": 0}.get(self.bounds, 1)
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
@@ -52,7 +59,7 @@ def tallies(score: Floats, case: Mask, weights: Floats) -> tuple[Floats, Floats]
     """The weight of cases and of controls at each distinct score, lowest first."""
     order = np.argsort(score)
     starts = np.flatnonzero(np.diff(score[order], prepend=-np.inf))
-    ordered = weights[..., order]
+    ordered = weights.take(order, axis=-1)
     cases = ordered * case[order]
     controls = ordered - cases
     if len(starts) == len(score):

@@ -1,5 +1,6 @@
 """Outcomes that are a quantity."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -27,11 +28,14 @@ class Regression(Task):
     unit: float = 1.0
 
     name: ClassVar = "regression"
-    metrics: ClassVar = METRICS
     loss_metric: ClassVar[str] = "rmse"
     link: ClassVar = "identity"
 
-    def fitted_to(self, y: Array, metric: str | None) -> Task:
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return METRICS
+
+    def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> Task:
         if metric == "mae":
             middle = float(np.median(y))
             return MedianRegression(middle, float(np.abs(y - middle).mean()))
@@ -71,9 +75,6 @@ class Regression(Task):
     def columns(self, predicted: Floats) -> dict[str, Array]:
         return {"prediction": predicted[0]}
 
-    def spell(self, y: Array) -> Array:
-        return y
-
     def describe(self, y: Array) -> dict[str, Any]:
         centre, spread = float(y.mean()), float(y.std(ddof=1))
         words = f"a quantity with mean {centre:.4g} and standard deviation {spread:.3g}"
@@ -108,7 +109,7 @@ class Regression(Task):
                 "Mean prediction",
                 "Residual",
                 [Series("", centre, bias, bias - spread, bias + spread)],
-                reference="zero",
+                reference=0,
             ),
         ]
 

@@ -1,16 +1,15 @@
-"""scikit-learn estimators over the same engine."""
+"""What all the estimators share: their settings, and the way from arrays to a study."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognos.arrays import Array, Floats
+from prognos.arrays import Floats
 from prognos.data.frames import SOURCE, is_frame
 from prognos.data.readers import read_table
 from prognos.data.table import Table
@@ -18,7 +17,7 @@ from prognos.run.analysis import fit
 from prognos.study import Effort
 
 
-class _Auto(BaseEstimator):  # type: ignore[misc]
+class Auto(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
@@ -45,10 +44,9 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
         """A pickle holds the model, and not the run, which holds the patients' rows."""
         return {name: value for name, value in super().__getstate__().items() if name != "run_"}
 
-    def _fit(self, X: Any, y: Array, sample_weight: Any, groups: Any, task: str) -> None:
+    def _fit(self, X: Any, given: dict[str, Any], **options: Any) -> None:
+        """`given` has the values for each role, such as `target` and `weight`."""
         table = self._table(X, reset=True)
-        given = {"target": y, "weight": sample_weight, "group": groups}
-        options: dict[str, Any] = {}
         for role, values in given.items():
             if values is not None:
                 column = check_array(values, ensure_2d=False, dtype=None, input_name=role)
@@ -59,7 +57,6 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         self.run_ = fit(
             table,
-            task=task,
             effort=self.effort,
             budget=self.budget,
             metric=self.metric,
@@ -71,9 +68,13 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
         )
         self.model_ = self.run_.model
 
-    def _predictions(self, X: Any) -> Floats:
+    def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
-        return self.model_.predictions(self._table(X, reset=False))
+        return self.model_.scores(self._table(X, reset=False))
+
+    def _predictions(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        return self.model_.task.respond(scores)
 
     def _table(self, X: Any, reset: bool) -> Table:
         if _is_named(X):
@@ -88,56 +89,6 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
         if reset:
             self._names = table.names
         return replace(table, names=self._names)
-
-
-class AutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
-    """The best classifier that Prognos finds. Frames may hold categories, dates and gaps.
-
-    After `fit`, `run_` is what `prognos.fit` returns, with the estimate in `run_.summary`.
-
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True)
-    >>> AutoClassifier(effort="quick").fit(X, y).predict(X[:2])
-    array([0, 0])
-    """
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        y = _outcome(y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        self._fit(
-            X, codes, sample_weight, groups, "multiclass" if len(self.classes_) > 2 else "binary"
-        )
-        return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        predicted = self._predictions(X)
-        probabilities = np.zeros((predicted.shape[1], len(self.classes_)))
-        # A class that had only weights of zero is not in the model.
-        probabilities[:, self.model_.task.spell(np.arange(len(predicted)))] = predicted.T
-        return probabilities
-
-    def predict(self, X: Any) -> Array:
-        predicted = self._predictions(X)
-        return self.classes_[self.model_.task.columns(predicted)["prediction"]]
-
-
-class AutoRegressor(RegressorMixin, _Auto):  # type: ignore[misc]
-    """The best regressor that Prognos finds. It is used as `AutoClassifier` is."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        self._fit(X, _outcome(y).astype(float), sample_weight, groups, "regression")
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        return np.asarray(self._predictions(X)[0])
-
-
-def _outcome(y: Any) -> Array:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values = column_or_1d(y, warn=True)
-    return np.asarray(check_array(values, ensure_2d=False, dtype=None, input_name="y"))
 
 
 def _is_named(X: Any) -> bool:

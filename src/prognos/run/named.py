@@ -1,0 +1,57 @@
+"""The columns that the study gives a role."""
+
+from prognos.data.table import Table
+from prognos.errors import InputError
+from prognos.study import Study
+
+OUTCOME = ("target", "time", "event")
+ROLES = (*OUTCOME, "entry", "id", "group", "site", "weight", "order_by")
+TIMED_TASKS = ("survival", "competing")
+
+
+def named_columns(table: Table, study: Study) -> dict[str, int]:
+    """By role. Where `--time` names two columns, the first is the `start`."""
+    _check_outcome(study)
+    named: dict[str, int] = {}
+    for role in ROLES:
+        if (name := getattr(study, role)) is None:
+            continue
+        option = role.replace("_", "-")
+        if role == "time" and table.find(name) is None and "," in name:
+            start, name = _two_names(table, name)
+            named["start"] = table.require(start, option)
+        column = table.require(name, option)
+        for other in OUTCOME:
+            if named.get(other) == column:
+                raise InputError(f"{table.place(column)} cannot be both --{other} and --{option}.")
+        named[role] = column
+    return named
+
+
+def _two_names(table: Table, text: str) -> tuple[str, str]:
+    """Split at the comma that leaves a column's name before it, since names may hold commas."""
+    splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, c in enumerate(text) if c == ","]
+    return next((pair for pair in splits if table.find(pair[0]) is not None), splits[0])
+
+
+def _check_outcome(study: Study) -> None:
+    given = [
+        name for name in ("time", "event", "entry", "censored", "horizons") if getattr(study, name)
+    ]
+    if study.task in TIMED_TASKS:
+        given.append(f"task {study.task}")
+    if not given:
+        return
+    if not (study.time and study.event):
+        raise InputError(
+            f"--{given[0]} is for the time to an event, which needs both --time (the length of "
+            "follow-up) and --event (whether, or of what cause, it ended in the event)."
+        )
+    if study.task not in (None, *TIMED_TASKS):
+        raise InputError(f"--task {study.task} does not go with --time and --event. Drop it.")
+    for name in ("target", "positive"):
+        if getattr(study, name) is not None:
+            raise InputError(
+                f"--{name} does not go with --time and --event, which are the outcome. Drop it; "
+                "--censored says which values are not events."
+            )

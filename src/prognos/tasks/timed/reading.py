@@ -1,0 +1,142 @@
+"""From the columns of time, event and entry to a task and its follow-up."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from prognos.arrays import Array, Floats, Ints, Mask
+from prognos.data.columns import Date, Number
+from prognos.data.identifiers import words
+from prognos.data.table import Table
+from prognos.errors import InputError
+from prognos.study import Study
+from prognos.tasks.base import Task
+from prognos.tasks.timed import grids
+from prognos.tasks.timed.curves import follow_up
+from prognos.tasks.timed.events import Events
+from prognos.tasks.timed.grids import spelled
+from prognos.tasks.timed.task import Competing, Survival
+
+UNITS = {
+    "hours": "hours?|hrs?",
+    "days": "days?",
+    "weeks": "weeks?|wks?",
+    "months": "months?|mos?|mths?",
+    "years": "years?|yrs?",
+}
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """The outcome as read. Its task is settled later, on the rows that are really used."""
+
+    time: Floats
+    entry: Floats
+    events: Events
+    unit: str
+    place: str
+    time_place: str
+
+    @classmethod
+    def read(cls, table: Table, named: Mapping[str, int], study: Study) -> "FollowUp":
+        last = named["time"]
+        time, dated = _moments(table, last, "time")
+        start: Floats = np.zeros(len(table))
+        unit = "days" if dated else _unit(table, last)
+        if "start" in named:
+            start, alike = _moments(table, named["start"], "time")
+            if alike != dated:
+                raise InputError(
+                    f"{table.place(last)} and {table.names[named['start']]!r} must both hold "
+                    "dates, or both numbers (--time START,END)."
+                )
+        elif dated:
+            raise InputError(
+                f"{table.place(last)} holds dates. Give the start of follow-up too, as in "
+                "--time START,END."
+            )
+        time = time - start
+        backward = "follow-up ends before it starts" if "start" in named else "the time is negative"
+        table.demand(last, ~(time < 0), f"{backward}. Correct it, or leave the cell empty")
+        entry: Floats = np.zeros(len(table))
+        if "entry" in named:
+            entry = _entry(table, named["entry"], start if dated else None, time)
+        events = Events.read(table, named["event"], study.censored, study.task == "survival")
+        return cls(time, entry, events, unit, table.place(named["event"]), table.place(last))
+
+    def unusable(self) -> dict[str, Mask]:
+        unknown = np.isnan(self.time) | (self.events.cause < 0)
+        instant = (self.entry == self.time) & (self.entry > 0)
+        found = {"no outcome": unknown, "no time between entry and exit": instant}
+        if len(rest := np.flatnonzero(~unknown & ~instant)):
+            origin = grids.origin(self._y(rest, self.events.cause[rest]))
+            why = f"an exit by {spelled(origin)}, when too few had entered to be followed"
+            found[why] = (self.time <= origin) & (origin > 0)
+        return found
+
+    def settle(self, rows: Ints, study: Study) -> tuple[Task, Array]:
+        events = self.events.among(rows)
+        y = self._y(rows, events.cause)
+        if not events.causes:
+            raise InputError(
+                f"{self.place} has no events, so there is nothing to predict: every row reads as "
+                "censored. If that is wrong, say which values mean censored, with --censored."
+            )
+        if len(events.causes) == 1 and study.task == "competing":
+            raise InputError(
+                f"{self.place} has one cause, {events.causes[0]!r}, and --task competing needs "
+                "more. Drop it, or say which values mean censored, with --censored."
+            )
+        origin, end = grids.origin(y), float(y["time"].max())
+        if end <= origin:
+            raise InputError(f"{self.time_place}: no one was followed for any length of time.")
+        for horizon in study.horizons:
+            if not origin < horizon <= end:
+                raise InputError(
+                    f"{self.time_place}: the horizon {spelled(horizon)} lies "
+                    f"{'beyond' if horizon > end else 'before'} all follow-up, which runs from "
+                    f"{origin:.6g} to {end:.6g}. Give --horizons within it, in "
+                    f"{self.unit or 'the unit of --time'}."
+                )
+        horizons = study.horizons or grids.default_horizons(y, origin, self.unit)
+        y["entry"] = np.maximum(y["entry"], origin or -np.inf)
+        kind = Competing if len(events.causes) > 1 else Survival
+        return kind(events.causes, events.censored, horizons, self.unit, (origin,)), y
+
+    def _y(self, rows: Ints, cause: Ints) -> Array:
+        return follow_up(self.time[rows], cause, self.entry[rows])
+
+
+def _moments(table: Table, column: int, option: str) -> tuple[Floats, bool]:
+    """Numbers or dates, and whether they are dates. A cell that is neither is refused."""
+    number = Number.recognise(table, column)
+    if not number and (date := Date.recognise(table, column)):
+        return Date(date.order).read(table, column, []), True
+    values = Number(unit=number.unit if number else "").read(table, column, [])
+    table.demand(column, ~np.isinf(values), f"--{option} cannot be infinite")
+    return values, False
+
+
+def _entry(table: Table, column: int, start: Floats | None, time: Floats) -> Floats:
+    entry, dated = _moments(table, column, "entry")
+    if dated and start is None:
+        raise InputError(
+            f"{table.place(column)} holds dates, so --time needs two columns of dates too, as in "
+            "--time START,END."
+        )
+    if dated and start is not None:
+        entry = np.maximum(entry - start, 0)  # One who joined earlier was followed from the start.
+    table.demand(
+        column, (entry >= 0) | np.isnan(time), "--entry is missing or negative. 0 is no delay"
+    )
+    table.demand(column, ~(entry > time), "the entry comes after the end of follow-up")
+    return entry
+
+
+def _unit(table: Table, column: int) -> str:
+    kind = Number.recognise(table, column)
+    text = words(f"{kind.unit if kind else ''} {re.sub(r'[()[]', ' ', table.names[column])}")
+    found = [unit for unit, names in UNITS.items() if re.search(rf"\b({names})\b", text)]
+    return found[0] if len(found) == 1 else ""

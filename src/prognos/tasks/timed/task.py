@@ -1,0 +1,262 @@
+"""The time to an event, as each cause's hazard in each of a few periods.
+
+Time runs on the cohort's own *clock*, which is its cumulative hazard from all causes. A score is
+the log of a cause's rate on that clock, so a few periods are enough for a hazard of any shape.
+Any scores give curves that only rise and that sum to at most one, and the likelihood of a row
+needs no weights for censoring or delayed entry.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from prognos.arrays import Array, Floats, Ints
+from prognos.errors import InputError, counted, listing
+from prognos.tasks.base import Expansion, Facet, Task
+from prognos.tasks.charts import Chart
+from prognos.tasks.metrics import Metric
+from prognos.tasks.timed import grids
+from prognos.tasks.timed.catalogue import catalogue, named
+from prognos.tasks.timed.charts import Plots
+from prognos.tasks.timed.curves import LifeTable, amended, at_risk
+from prognos.tasks.timed.grids import spelled
+from prognos.tasks.timed.measures import Measures
+from prognos.tasks.timed.weights import Excess, weighted
+
+LARGEST_SCORE = 15.0
+INTEGRATION_STEPS = 10
+FEW_EVENTS = 10
+PATCHES = 3
+
+
+@dataclass(frozen=True)
+class Survival(Task):
+    causes: tuple[str, ...]
+    """What the user wrote for each."""
+    censored: tuple[str, ...]
+    """And for a row that had no event."""
+    horizons: tuple[float, ...]
+    unit: str = ""
+    knots: tuple[float, ...] = (0.0,)
+    """Times, from the origin to the end of follow-up."""
+    clock: tuple[float, ...] = (0.0,)
+    """What the clock reads at each."""
+    ends: tuple[float, ...] = ()
+    """The knots at which periods end."""
+
+    name: ClassVar[str] = "survival"
+    loss_metric: ClassVar = "integrated_brier"
+    loss: ClassVar = "Cox"
+
+    def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> Self:
+        knots = grids.knots(y, self.origin)
+        ends = grids.period_ends(y, knots, len(self.causes))
+        knots = np.union1d(knots, self.horizons)
+        clock = LifeTable.of(y, weights, len(self.causes)).clock(knots)
+        return replace(self, knots=_floats(knots), clock=_floats(clock), ends=_floats(ends))
+
+    def prepared(self, y: Array, weights: Floats, excess: Excess | None = None) -> Array:
+        """Adds the `exposure` in each period, the `cell` of scores with the event, and weights."""
+        table, ended = LifeTable.of(y, weights, len(self.causes)), y["cause"] > 0
+        stop = table.clock(y["time"])
+        stop[ended] = table.clock_at_event(y["time"][ended])
+        exposure = self.spent(stop) - self.spent(table.clock(y["entry"]))
+        cell = (y["cause"] - 1) * self.periods + np.searchsorted(self.ends[:-1], y["time"])
+        y = amended(y, exposure=exposure.T.astype(np.float32), cell=np.where(ended, cell, -1))
+        return weighted(y, weights, table, self.times, excess)
+
+    def at(self, horizons: Sequence[float]) -> Self:
+        for horizon in horizons:
+            if not self.origin < horizon <= self.knots[-1]:
+                raise InputError(
+                    f"The horizon {spelled(horizon)} lies outside the model's follow-up, which "
+                    f"runs from {spelled(self.origin)} to {self._when(self.knots[-1])}. Choose "
+                    "--horizons within it."
+                )
+        return replace(self, horizons=_floats(np.unique(horizons)))
+
+    @property
+    def origin(self) -> float:
+        return self.knots[0]
+
+    @property
+    def periods(self) -> int:
+        return len(self.ends)
+
+    @property
+    def width(self) -> int:
+        return len(self.causes) * self.periods
+
+    @property
+    def shape(self) -> dict[str, int]:
+        return {"scores": len(self.causes), "causes": len(self.causes)}
+
+    @property
+    def patches(self) -> Floats:
+        """Early, middle and late, each fading into the next."""
+        count = min(PATCHES, self.periods)
+        distance = np.linspace(0, count - 1, self.periods) - np.arange(count)[:, None]
+        return np.tile(np.maximum(1 - np.abs(distance), 0), len(self.causes))
+
+    @cached_property
+    def edges(self) -> Floats:
+        """The clock at the start, and at each period's end."""
+        return np.append(0, np.interp(self.ends, self.knots, self.clock))
+
+    def spent(self, clock: Floats) -> Floats:
+        """How much of each period has passed at these readings, along a new first axis."""
+        return np.moveaxis(
+            np.clip(clock[..., None] - self.edges[:-1], 0, np.diff(self.edges)), -1, 0
+        )
+
+    @cached_property
+    def times(self) -> Floats:
+        """Where risks are predicted: the horizons, and enough steps between to integrate over."""
+        steps = np.linspace(self.origin, self.horizons[-1], INTEGRATION_STEPS + 1)
+        apart = np.abs(steps[:, None] - self.horizons).min(axis=1) > (steps[1] - steps[0]) / 2
+        return np.union1d(steps[1:][apart[1:]], self.horizons)
+
+    @cached_property
+    def measures(self) -> Measures:
+        return Measures(self.origin, self.times, np.searchsorted(self.times, self.horizons))
+
+    @cached_property
+    def metrics(self) -> Mapping[str, Metric]:
+        return catalogue(self.measures, self.causes, self.unit)
+
+    def targets(self, y: Array) -> Floats:
+        return np.asarray(y["cell"] == np.arange(self.width)[:, None], np.float32)
+
+    def expected(self, scores: Floats, y: Array) -> Floats:
+        """How many events these scores expect of each row, in the time that it was followed."""
+        rates = np.exp(np.minimum(scores, LARGEST_SCORE))
+        return rates * np.tile(y["exposure"].T, (len(self.causes), 1)).copy()
+
+    def levels(self, scores: Floats, y: Array, weights: Floats) -> Floats:
+        """What to add to each score to expect as many events as there were.
+
+        Half an event at the cause's overall rate keeps a period without any finite.
+        """
+        observed, expected = (
+            (each @ weights.astype(float)).reshape(len(self.causes), -1)
+            for each in (self.targets(y), self.expected(scores, y))
+        )
+        overall = (observed.sum(axis=1) + 0.1) / (expected.sum(axis=1) + 0.1)
+        return np.log((observed + 0.5) / (expected + 0.5 / overall[:, None])).ravel()
+
+    def null(self, y: Array, weights: Floats) -> Floats:
+        return self.levels(np.zeros((self.width, 1), np.float32), y, weights)
+
+    def losses(self, scores: Floats, y: Array) -> Floats:
+        own = scores[..., y["cell"], np.arange(len(y))] * (y["cell"] >= 0)
+        return np.asarray(self.expected(scores, y).sum(axis=-2) - np.minimum(own, LARGEST_SCORE))
+
+    def expand(self, scores: Floats, y: Array, weights: Floats) -> Expansion:
+        expected = weights * self.expected(scores, y)
+        return Expansion(expected - weights * self.targets(y), expected)
+
+    def strata(self, y: Array) -> Ints:
+        return np.asarray(y["cell"] + 1)
+
+    def facets(self, y: Array) -> list[Facet]:
+        """Each cause against all else, and any against none, since a leak may show just one."""
+        causes = range(1, len(self.causes) + 1) if len(self.causes) > 1 else ()
+        marks = [y["cause"] > 0, *(y["cause"] == cause for cause in causes)]
+        return [Facet(y["time"], timed=True), *(Facet(1 * mark, 2) for mark in marks)]
+
+    def respond(self, scores: Floats) -> Floats:
+        return self.incidence(scores, self.times).reshape(-1, scores.shape[-1])
+
+    def incidence(self, scores: Floats, times: Floats) -> Floats:
+        """The chance of each cause by these times, shaped `(causes, times, rows)`."""
+        rates = np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE))
+        rates = rates.reshape(len(self.causes), self.periods, -1)
+        clock, total = np.interp(times, self.knots, self.clock), rates.sum(axis=0)
+        if len(rates) == 1:
+            return -np.expm1(-self.spent(clock).T @ total)[None]
+        # Between two cuts the rates are constant, and so is each cause's share of the events.
+        cuts = np.union1d(self.edges, clock)
+        period = np.searchsorted(self.edges[1:-1], cuts[1:])
+        hazard = np.diff(cuts)[:, None] * total[period]
+        events = np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard) * (1 - 1e-9)
+        risks = np.zeros((len(rates), len(cuts), total.shape[-1]))
+        np.cumsum((rates / total)[:, period] * events, axis=1, out=risks[:, 1:])
+        return risks[:, np.searchsorted(cuts, clock)]
+
+    def columns(self, predicted: Floats) -> dict[str, Array]:
+        names = [f"risk_{cause}" for cause in self.causes] if len(self.causes) > 1 else ["risk"]
+        return {
+            f"{name}_{spelled(horizon)}": risks[position]
+            for name, risks in zip(names, self.measures.by_cause(predicted), strict=True)
+            for horizon, position in zip(self.horizons, self.measures.horizons, strict=True)
+        }
+
+    def observed(self, y: Array) -> dict[str, Array]:
+        events = np.array(["censored", *self.causes])[y["cause"]]
+        entry = {"entry": np.maximum(y["entry"], 0)} if (y["entry"] > 0).any() else {}
+        return entry | {"time": y["time"], "observed": events}
+
+    def describe(self, y: Array) -> dict[str, Any]:
+        censored, *events = np.bincount(y["cause"], minlength=len(self.causes) + 1).tolist()
+        counts = dict(zip(self.causes, events, strict=True))
+        each = " or ".join(f"{cause!r} ({counted(n, 'event')})" for cause, n in counts.items())
+        words = f"the time{f' in {self.unit}' * bool(self.unit)} to {each}"
+        words += ", whichever comes first" * (len(counts) > 1)
+        words += f"; censored: {listing(self.censored)} ({counted(censored, 'row')})" * bool(
+            censored
+        )
+        words += f"; risks by {', '.join(map(spelled, self.horizons))}"
+        if self.origin:
+            words += f", for those free of it at {self._when(self.origin)}"
+        facts = {"events": counts, "censored": censored, "horizons": list(self.horizons)}
+        return facts | {"origin": self.origin, "description": words}
+
+    def cautions(self, y: Array) -> list[str]:
+        counts = np.bincount(y["cause"], minlength=len(self.causes) + 1)[1:]
+        followed = at_risk(y, np.ones(len(y)), np.array(self.horizons))
+        found = [
+            f"There are fewer than {FEW_EVENTS} events of {cause!r}: too few to learn its risk, or "
+            "to estimate how well it is predicted."
+            for cause, count in zip(self.causes, counts, strict=True)
+            if count < FEW_EVENTS
+        ]
+        first = y["time"][y["cause"] > 0].min()
+        if early := [horizon for horizon in self.horizons if horizon < first]:
+            found.append(
+                f"There was no event by {self._when(early[-1])}, so no estimate for then holds."
+            )
+        if thin := np.array(self.horizons)[followed < grids.FEWEST_AT_RISK].tolist():
+            found.append(
+                f"Fewer than {grids.FEWEST_AT_RISK} patients were being followed at "
+                f"{self._when(thin[0])}, so risks and estimates for then are unreliable."
+            )
+        return found
+
+    def interpret(self, headline: float) -> str:
+        return (
+            "Of two new patients, one of whom has the event first and by "
+            f"{self._when(self.horizons[-1])}, the model is expected to give that one the higher "
+            f"risk {headline:.0%} of the time; chance is 50%."
+        )
+
+    def charts(self, predicted: Floats, y: Array, weights: Floats) -> list[Chart]:
+        return Plots(
+            self.measures, list(map(named, self.causes)), self.unit, predicted, y, weights
+        ).charts()
+
+    def _when(self, time: float) -> str:
+        return f"{spelled(time)} {self.unit}" if self.unit else f"time {spelled(time)}"
+
+
+@dataclass(frozen=True)
+class Competing(Survival):
+    """Each cause rules the others out, so its risk is its cumulative incidence."""
+
+    name: ClassVar[str] = "competing"
+
+
+def _floats(values: Floats) -> tuple[float, ...]:
+    return tuple(values.astype(float).tolist())
