@@ -5,7 +5,6 @@ sum of their weights, which without resampling or tilts is the size of the cohor
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -83,13 +82,14 @@ class Measures:
         sets = np.ascontiguousarray(weights.reshape(-1, len(y)).take(order, axis=1), float)
         stretch = np.minimum(np.searchsorted(self.times, time), tilt.shape[1] - 1)
         ones, leaving = np.ones(len(y)), np.argsort(-entry)
-        uno = stretch, y["ended"][order] * (time <= self.times[-1]), y["average"][order], tilt
-        harrell = 0 * stretch, ones, ones, np.ones((len(y), 1), np.float32)
+        uno = stretch, y["ended"][order] * (time <= self.times[-1]), y["average"][order], tilt, sets
+        harrell = 0 * stretch, ones, ones, np.ones((len(y), 1), np.float32), sets
+        weightings: list[tuple[Array, ...]] = [uno, harrell]
         counts = []
         for own, risk in enumerate(self.by_cause(predicted).mean(axis=1), start=1):
             rank = np.unique(risk[order], return_inverse=True)[1]
-            rows: Any = rank, entry, time, (cause > 0) * (1 + (cause != own)), leaving
-            counts.append([count_pairs(*rows, *each, sets) for each in (uno, harrell)])
+            rows = rank, entry, time, (cause > 0) * (1 + (cause != own)), leaving
+            counts.append([count_pairs(*rows, *each) for each in weightings])
         concordant, comparable = np.array([*counts, np.sum(counts, axis=0)]).transpose(2, 1, 0, 3)
         found = ratio(concordant, np.where(comparable > 1e-9, comparable, 0))
         return found.reshape(*found.shape[:2], *weights.shape[:-1])
