@@ -1,5 +1,10 @@
 """Simulated cohorts with known truth."""
 
+import base64
+import io
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -105,5 +110,14 @@ def through(sample, *steps):
 
 
 def risks(model, data):
-    """The numeric prediction columns."""
-    return model.predict(data).select_dtypes(float).to_numpy()
+    """The numeric predictions, without their bounds."""
+    return model.predict(data).select_dtypes(float).filter(regex="^(p_|risk|pred)").to_numpy()
+
+
+def tables_of(folder):
+    """Each table of a run's report, as its link saves it, by its file's name less the number."""
+    links = re.findall(
+        r'download="table-\d+-(.*?)\.csv" href="[^,]*,(.*?)"', (folder / "report.html").read_text()
+    )
+    read = partial(pd.read_csv, keep_default_na=False, na_values=[""])
+    return {name: read(io.BytesIO(base64.b64decode(content))) for name, content in links}

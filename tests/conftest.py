@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 from cohorts import OUTCOMES, TARGETS, clinic
+from playwright.sync_api import sync_playwright
 
 import prognos
 
@@ -27,3 +30,25 @@ def untimed(request):
 @pytest.fixture
 def run(runs):
     return runs["binary"]
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def tab(browser):
+    """A page that must raise no error, and fetch nothing."""
+    page, faults = browser.new_context(offline=True).new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "request", lambda sent: sent.url.startswith(("file:", "data:")) or faults.append(sent.url)
+    )
+    yield page
+    page.context.close()
+    assert not faults

@@ -68,7 +68,7 @@ def test_the_estimate_holds_on_new_patients(runs, task):
             .map(float if task == "regression" else kind.labels.index)
             .to_numpy()
         )
-    predicted = kind.respond(run.model.scores(read_table(fresh)))
+    predicted = kind.respond(run.model.scores(run.model.encode(read_table(fresh))))
     for name, estimate in run.summary["estimate"].items():
         if not kind.metrics[name].within:
             assert estimate["low"] < kind.metrics[name](predicted, y, weights) < estimate["high"]

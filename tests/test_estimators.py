@@ -72,7 +72,10 @@ def test_the_survival_estimator_works_with_scikit_survivals_arrays_and_scorers()
 def test_the_survival_estimator_takes_causes_in_a_frame_or_in_two_columns():
     table = followed(300, causes=2).replace({"event": {2: 10, 1: 3}})
     X, fitted = table[["x", "z"]].to_numpy(), []
-    for y in table[["time", "event"]], table[["event", "time"]].to_numpy():
+    for y in (
+        table[["time", "event"]].set_axis(["years", "outcome"], axis=1),
+        table[["event", "time"]].to_numpy(),
+    ):
         fitted.append(AutoSurvival(effort="quick").fit(X, y))
         assert fitted[-1].causes_.tolist() == [3, 10]
         assert fitted[-1].score(X, y) > 0.6

@@ -13,6 +13,7 @@ from prognos.model.model import Model
 
 if TYPE_CHECKING:
     from prognos.estimators import AutoClassifier, AutoRegressor, AutoSurvival
+    from prognos.run.afterwards import update, validate
     from prognos.run.analysis import Run, fit
     from prognos.run.inspection import inspect
 
@@ -28,6 +29,8 @@ __all__ = [
     "fit",
     "inspect",
     "load",
+    "update",
+    "validate",
 ]
 
 # Fitting needs libraries that take a second to import, and predicting needs none of them.
@@ -38,6 +41,8 @@ _LAZY = {
     "Run": "run.analysis",
     "fit": "run.analysis",
     "inspect": "run.inspection",
+    "update": "run.afterwards",
+    "validate": "run.afterwards",
 }
 
 

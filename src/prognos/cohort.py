@@ -25,6 +25,8 @@ class Cohort:
     """If given, validation runs forward in them."""
     sites: Ints | None = None
     """If given, validation leaves each out in turn."""
+    population: Floats | None = None
+    """In a case-control sample, how many each row stands for."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -33,6 +35,11 @@ class Cohort:
     def exchangeable(self) -> bool:
         """Whether new patients are like these, and not from other sites or later times."""
         return self.times is None and self.sites is None
+
+    @property
+    def standing(self) -> Floats:
+        """The weights with which the rows stand for the population."""
+        return self.weights if self.population is None else self.weights * self.population
 
     def sample(self, block: str, rows: Ints, deadline: Deadline) -> Sample:
         return Sample(

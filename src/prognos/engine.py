@@ -1,6 +1,6 @@
 """The one engine: a function of a cohort, some of its rows and a plan. It touches no file."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from prognos.arrays import Floats, Ints
 from prognos.assess.assessment import Assessment, Baselines
 from prognos.assess.bootstrap import assess, favoured
+from prognos.assess.evidence import Evidence
 from prognos.assess.transport import assess_apart
 from prognos.clock import Deadline
 from prognos.cohort import Cohort, effective_size
@@ -17,8 +18,7 @@ from prognos.model.model import Scorer
 from prognos.search.delivery import Member, merge
 from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
-from prognos.search.pipeline import Pipeline
-from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Batch, Plan
+from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
 
@@ -52,6 +52,15 @@ class Result:
         null = self.candidates.null[:, sum(len(f.test) for f in self.ledger.folds[: fold.index])]
         return _scorer(members, null, self.blend)
 
+    def evidence(self, cohort: Cohort) -> Evidence:
+        def parts() -> list[tuple[Scorer, Ints]]:
+            ends = np.cumsum([len(fold.test) for fold in self.ledger.folds])
+            places = np.split(np.arange(ends[-1]), ends[:-1])
+            return list(zip(map(self.fold_scorer, self.ledger.folds), places, strict=True))
+
+        held_out = self.ledger.rows, self.candidates, self.assessment.departures
+        return Evidence(cohort, *held_out, self.scorer, parts, self.plan.seed)
+
 
 def learn(
     cohort: Cohort,
@@ -65,7 +74,7 @@ def learn(
     ledger, candidates = search(cohort, rows, plan, executor, deadline.share(share), progress)
     progress("estimating performance", 0.85)
     weights = cohort.weights[ledger.rows]
-    if cohort.exchangeable and len(cohort.task.patches) > 1:
+    if cohort.exchangeable and plan.blended and len(cohort.task.patches) > 1:
         rivals = candidates, replace(candidates, quilted=True)
         candidates = favoured(rivals, weights, plan, executor, deadline.share(0.3))
     (blend,) = candidates.choose(weights[None])
@@ -78,9 +87,14 @@ def learn(
 def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
     (null,), *paths = ledger.paths()
     rows = ledger.rows
+    y = cohort.y[rows]
+    if not cohort.exchangeable:
+        y = np.concatenate(
+            [cohort.task.apart(cohort.y[f.test], cohort.weights[f.test]) for f in ledger.folds]
+        )
     return Candidates(
         cohort.task,
-        cohort.y[rows],
+        y,
         cohort.groups[rows],
         null,
         [path - null for path in paths],
@@ -88,6 +102,8 @@ def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         worth=effective_size(cohort.groups[rows], cohort.weights[rows]) / len(rows),
         shifts=cohort.exchangeable,
         sites=None if cohort.sites is None else cohort.sites[rows],
+        population=None if cohort.population is None else cohort.population[rows],
+        blended=plan.blended,
     )
 
 
@@ -125,8 +141,8 @@ def _chosen_within(
 
     The outer scores of other sites will not do, since the held-out site trained their models.
     """
-    done = [trial.pipeline for trial in outer.done]
-    inner_plan = replace(plan, batches=_among(plan.batches, done), folds=INNER_FOLDS)
+    done = [trial.pipeline.name for trial in outer.done]
+    inner_plan = replace(plan.among(done), folds=INNER_FOLDS)
     try:
         inner, candidates = search(cohort, rows, inner_plan, executor, deadline)
     except InputError:  # They are all from one site.
@@ -136,10 +152,6 @@ def _chosen_within(
     return candidates.choose(cohort.weights[inner.rows][None])[0]
 
 
-def _among(batches: Sequence[Batch], wanted: Collection[Pipeline]) -> tuple[Batch, ...]:
-    return tuple(filter(None, (tuple(p for p in batch if p in wanted) for batch in batches)))
-
-
 def search(
     cohort: Cohort,
     rows: Ints,
@@ -147,9 +159,10 @@ def search(
     executor: Executor,
     deadline: Deadline,
     progress: Progress = silent,
+    folds: Sequence[Fold] = (),
 ) -> tuple[Ledger, Candidates]:
     """The first half of `learn`: every trial's out-of-fold scores."""
-    ledger = Ledger(make_folds(cohort, rows, plan.folds, plan.seed))
+    ledger = Ledger(folds or make_folds(cohort, rows, plan.folds, plan.seed))
     total = sum(map(len, plan.batches))
     # No deadline stops the constant model, so there is always one to deliver.
     for batches, limit in (plan.batches[:1], Deadline()), (plan.batches[1:], deadline):
@@ -182,13 +195,14 @@ def _deliver(
     # And the means that folds store would give away the rows of a very small one.
     smallest = min(len(np.unique(cohort.groups[fold.test])) for fold in ledger.folds)
     revealing = smallest < 3
-    always = revealing or not cohort.exchangeable
-    deadline = Deadline() if revealing else deadline  # Cut short, it would deliver those folds.
-    wanted = {trial.pipeline for trial, _, _ in chosen if always or trial.pipeline.learner.refits}
+    always = revealing or not cohort.exchangeable or not plan.blended
+    if revealing or not plan.blended:  # Cut short, it would deliver the mean of the folds.
+        deadline = Deadline()
+    wanted = {
+        trial.pipeline.name for trial, _, _ in chosen if always or trial.pipeline.learner.refits
+    }
     whole = Fold(len(ledger.folds), rows, rows[:0])
-    refits = run_trials(
-        cohort, _among(plan.batches, wanted), [whole], plan.seed, executor, deadline
-    )
+    refits = run_trials(cohort, plan.among(wanted).batches, [whole], plan.seed, executor, deadline)
     refitted = {trial.pipeline: trial.fits for trial in refits}
     members = []
     for trial, gains, point in chosen:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -10,6 +12,17 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """Input that was used, in a way that the user should know of."""
+
+
+def optional(module: str, extra: str, doing: str) -> Any:
+    """A module from an extra, or else the command that installs it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{doing} needs the extra {extra!r}. Install it, in a clone of Prognos, with: "
+            f'pip install ".[{extra}]"'
+        ) from None
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

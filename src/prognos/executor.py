@@ -17,6 +17,13 @@ class Executor(Protocol):
         """Results in the order of the units, whatever order they finish in."""
 
 
+class InTurn:
+    """For work that is itself one of several units."""
+
+    def map(self, work: Callable[[Unit], Result], units: Iterable[Unit], /) -> Iterator[Result]:
+        return map(work, units)
+
+
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Executor]:
     """One thread for each fit, side by side: pools inside small fits only fight each other.

@@ -41,6 +41,15 @@ class Sample:
     def expand_null(self) -> Expansion:
         return self.loss.expand(np.repeat(self.null[:, None], len(self.y), axis=1))
 
+    def levels_for(self, scores: Floats) -> Floats:
+        """What to add to each of these scores to fit best, by a few damped Newton steps."""
+        added = self.null - scores.mean(axis=1)
+        for _ in range(10):
+            around = self.loss.expand(scores + added[:, None])
+            step = around.gradient.sum(axis=1) / (around.curvature.sum(axis=1) + 1)
+            added -= np.clip(0.7 * step, -1, 1)
+        return added
+
     def association(self) -> Floats:
         """Each column's score statistic against the outcome; the columns must be standardised."""
         around = self.expand_null()

@@ -24,6 +24,10 @@ Times = Annotated[
 Effort = Literal["quick", "standard"]
 
 
+SETTLED = ("positive", "task", "features", "ignore", "keep", "interpretable", "printed_as")
+"""The options that a fitted model has settled, for any cohort that it later meets."""
+
+
 def option(default: Any, section: str, value: str, description: str, **limits: Any) -> Any:
     """A field, with the heading and the placeholder that it has in help."""
     extra: dict[str, Any] = {"section": section, "value": value}
@@ -39,6 +43,14 @@ class Study(BaseModel):
     )
     task: Literal["binary", "multiclass", "regression", "survival", "competing"] | None = option(
         None, "Outcome", "TASK", "The kind of outcome, such as regression. Inferred if not given."
+    )
+    prevalence: float | None = option(
+        None,
+        "Outcome",
+        "SHARE",
+        "How common the event truly is, for a case-control sample.",
+        gt=0,
+        lt=1,
     )
     time: Span | None = option(
         None, "Outcome", "COL", "The length of follow-up; or START,END for two columns of dates."
@@ -77,6 +89,24 @@ class Study(BaseModel):
         (), "Columns", "COLS", "Use these even if they look like identifiers or leaks."
     )
 
+    subgroups: Names = option(
+        (), "Report", "COLS", "Report performance within each of their values."
+    )
+    compare: Name | None = option(
+        None, "Report", "COL", "An existing score to compare the model with."
+    )
+    costs: Path | None = option(
+        None, "Report", "FILE", "What each test costs, to weigh against accuracy."
+    )
+    coverage: float = option(
+        0.9,
+        "Report",
+        "SHARE",
+        "Of each prediction's interval or set. Default: 0.9.",
+        ge=0.5,
+        le=0.99,
+    )
+
     sheet: Name | None = option(None, "Reading", "NAME", "A workbook's sheet, by name or number.")
     dictionary: Path | None = option(
         None, "Reading", "FILE", "A REDCap export's data dictionary, if it is not found beside it."
@@ -91,6 +121,13 @@ class Study(BaseModel):
     )
     metric: str | None = option(
         None, "Search", "NAME", "What to choose the model by. Default: the task's loss."
+    )
+
+    interpretable: bool = option(
+        False, "Search", "", "Allow only a model that can be printed in full."
+    )
+    printed_as: Literal["equation", "additive", "tree", "points"] | None = option(
+        None, "Search", "KIND", "The same, of one kind: equation, additive, tree or points."
     )
 
     out: Path | None = option(None, "Running", "DIR", "The run folder to write.")

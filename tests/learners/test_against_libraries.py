@@ -44,7 +44,7 @@ def gappy(untimed):
 )
 def test_boosted_trees_predict_what_lightgbm_does(gappy, learner):
     sample, new = gappy
-    booster, path = learner.grow(Problem.of(sample), sample, rng()), learner.fit(sample, rng())
+    booster, path = learner.grow(Problem.of(sample), rng()), learner.fit(sample, rng())
     for point, rounds in enumerate(learner.checkpoints()):
         raw = booster.predict(new, raw_score=True, num_iteration=rounds).reshape(len(new), -1)
         np.testing.assert_allclose(path.form(point)(new), raw + sample.null, atol=1e-5)
@@ -53,7 +53,7 @@ def test_boosted_trees_predict_what_lightgbm_does(gappy, learner):
 
 def test_values_on_a_threshold_go_lightgbms_way(gappy):
     sample, new = gappy
-    booster = Boosting().grow(Problem.of(sample), sample, rng())
+    booster = Boosting().grow(Problem.of(sample), rng())
     trees = read_booster(booster, np.zeros(sample.task.width))
     for nudge in (-np.inf, np.inf):
         rows = np.resize(new, (2 * len(trees.column), new.shape[1]))

@@ -12,12 +12,28 @@ NEW = clinic(40, seed=1).drop(columns="died")
 
 def test_the_columns_are_the_documented_ones(runs):
     columns = {task: list(run.model.predict(NEW)) for task, run in runs.items()}
-    assert columns == {
-        "binary": ["prediction", "p_no", "p_yes"],
-        "multiclass": ["prediction", "p_early", "p_late", "p_middle"],
-        "regression": ["prediction"],
-        "survival": ["risk_6", "risk_18", "risk_42"],
-        "competing": [f"risk_{k}_{h}" for k in ("dead", "transplant") for h in (6, 18, 36)],
+
+    def bounded(*endings):
+        return [f"{side}{ending}" for ending in endings for side in ("low", "high")]
+
+    horizons = ["_6", "_18", "_42"]
+    causes = [f"_{cause}_{h}" for cause in ("dead", "transplant") for h in (6, 18, 36)]
+    assert {task: names[-2:] for task, names in columns.items()} == {
+        task: ["in_range", "outside"] for task in runs
+    }
+    assert {task: names[:-2] for task, names in columns.items()} == {
+        "binary": ["prediction", "p_no", "p_yes", "set", "low", "high"],
+        "multiclass": [
+            "prediction",
+            "p_early",
+            "p_late",
+            "p_middle",
+            "set",
+            *bounded("_early", "_late", "_middle"),
+        ],
+        "regression": ["prediction", "low", "high"],
+        "survival": [*(f"risk{h}" for h in horizons), "free_until", *bounded(*horizons)],
+        "competing": [*(f"risk{c}" for c in causes), "free_until", *bounded(*causes)],
     }
     np.testing.assert_allclose(risks(runs["multiclass"].model, NEW).sum(axis=1), 1)
 

@@ -27,6 +27,12 @@ def test_every_step_learner_and_loss_has_a_place_in_the_portfolio():
     used = pipelines(noise(60, 3000, 0), "standard", target="y")
     for task, outcome in OUTCOMES.items():
         used += pipelines(clinic(1000, task=task), "standard", **outcome)
+    cohort = intake_of(clinic()).cohort
+    used += [
+        p
+        for batch in plan(cohort, np.arange(300), "quick", None, 0, "printable").batches
+        for p in batch
+    ]
     assert {p.loss or p.learner.loss for p in used} == set(LOSSES) - {"Direct", "Cox"} | {None}
     assert {type(pipeline.learner) for pipeline in used} == set(LEARNERS.values())
     assert {type(step) for pipeline in used for step in pipeline.steps} == set(STEPS.values())

@@ -70,7 +70,12 @@ def assess(
     draws = {name: _corrected(each, metrics, widening) for name, each in values.items()}
     times_out = np.sum([part.times_out for part in parts], axis=0)
     departures = np.sum([part.departures for part in parts], axis=0) / np.maximum(times_out, 1)
-    return Assessment.of(candidates.task, draws, Support.of(candidates, weights), departures)
+    return Assessment.of(
+        candidates.task,
+        draws,
+        Support.of(candidates.task, candidates.y, candidates.groups, weights),
+        departures,
+    )
 
 
 def favoured(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from prognos.arrays import Floats
+from prognos.arrays import Array, Floats, Ints
 from prognos.cohort import effective_size
-from prognos.search.stacking import Candidates
+from prognos.tasks import Task
 from prognos.tasks.charts import wilson
 from prognos.tasks.metrics import Metric
 
@@ -31,11 +31,11 @@ class Support:
     degrees: float
 
     @classmethod
-    def of(cls, candidates: Candidates, weights: Floats) -> "Support":
-        strata = candidates.task.strata(candidates.y)
+    def of(cls, task: Task, y: Array, groups: Ints, weights: Floats) -> "Support":
+        strata = task.strata(y)
         rest = strata != np.bincount(strata).argmax()
-        patients = effective_size(candidates.groups, weights)
-        telling = min(patients, 2 * effective_size(candidates.groups[rest], weights[rest]))
+        patients = effective_size(groups, weights)
+        telling = min(patients, 2 * effective_size(groups[rest], weights[rest]))
         return cls(patients, max(telling, 1), max(telling - 1, 1))
 
     @property
@@ -71,8 +71,13 @@ def interval(draws: Floats, metric: Metric, support: Support) -> Estimate:
 
 
 def difference(draws: Floats, support: Support) -> Estimate:
+    known = draws[np.isfinite(draws)]
+    return around(known.mean(), known, support) if len(known) else Estimate()
+
+
+def around(value: float, draws: Floats, support: Support) -> Estimate:
     draws = draws[np.isfinite(draws)]
-    if len(draws) < 2:
+    if len(draws) < 2 or not np.isfinite(value):
         return Estimate()
-    value, reach = float(draws.mean()), support.quantile * float(draws.std(ddof=1))
-    return Estimate(value, value - reach, value + reach)
+    reach = support.quantile * float(draws.std(ddof=1))
+    return Estimate(float(value), float(value) - reach, float(value) + reach)

@@ -1,36 +1,98 @@
-"""Performance within part of the cohort, such as one site."""
+"""Performance within parts of the cohort, such as sites or subgroups."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints
+from prognos.assess import privacy
 from prognos.assess.assessment import times_drawn
+from prognos.assess.evidence import Evidence
 from prognos.assess.intervals import Estimate, Support, interval
+from prognos.data.columns import SHARED_BY
 from prognos.search.pipeline import generator
-from prognos.search.stacking import Candidates
+from prognos.tasks.metrics import mean
 
 FEWEST_PATIENTS = 10
-RESAMPLES, AT_ONCE = 200, 20
+RESAMPLES, AT_ONCE = 100, 20
+MOST_NAMED = 60
+OTHERS = "all others"
 
 
-def within(
-    candidates: Candidates, departures: Floats, weights: Floats, rows: Ints, seed: int
-) -> dict[str, Estimate]:
+@dataclass(frozen=True)
+class Subset:
+    name: str
+    n_rows: int | str
+    counts: dict[str, int | str]
+    """By outcome. A small count is `<5`, and one that would give it away is a dagger."""
+    estimate: dict[str, Estimate]
+    observed: float | None
+    predicted: float | None
+    """The means of the first output."""
+
+
+def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
+    """Parts with few patients are pooled, and then are not named."""
+    patients = np.array([len(np.unique(evidence.groups[codes == c])) for c in range(len(names))])
+    largest = [
+        c
+        for c in np.argsort(-patients, kind="stable")[:MOST_NAMED]
+        if patients[c] >= FEWEST_PATIENTS
+    ]
+    if 0 < np.count_nonzero(~np.isin(codes, largest)) < SHARED_BY:
+        largest = largest[:-1]
+    parts = {names[c]: np.flatnonzero(codes == c) for c in sorted(largest)}
+    if len(rest := np.flatnonzero(~np.isin(codes, largest))):
+        parts[OTHERS + "*" * (OTHERS in parts)] = rest
+    arms = evidence.task.arms(evidence.y)
+    members, labels = privacy.columns_of(*arms)
+    counts = privacy.shown(np.array([members[:, rows].sum(axis=1) for rows in parts.values()]))
+    found = []
+    for (name, rows), own in zip(parts.items(), counts, strict=True):
+        sizes = np.sort(np.bincount(arms[0][rows], minlength=2))
+        # With a handful of cases, an estimate would all but count them.
+        telling = len(arms[1]) == 1 or sizes[-2] >= SHARED_BY or not sizes[-2]
+        telling = telling and len(np.unique(evidence.groups[rows])) >= FEWEST_PATIENTS
+        estimates = (
+            within(evidence, rows) if telling else dict.fromkeys(evidence.task.metrics, Estimate())
+        )
+        means = (
+            _means(evidence, rows)
+            if telling and all(isinstance(n, int) for n in own)
+            else (None, None)
+        )
+        found.append(
+            Subset(name, own[0], dict(zip(labels[1:], own[1:], strict=True)), estimates, *means)
+        )
+    return found
+
+
+def within(evidence: Evidence, rows: Ints) -> dict[str, Estimate]:
     """Each metric of the held-out predictions for these rows, with a plain bootstrap interval."""
-    part = replace(candidates, paths=[]).take(rows)
-    metrics, patients = part.task.metrics, len(np.unique(part.groups))
-    if patients < FEWEST_PATIENTS:
-        return dict.fromkeys(metrics, Estimate())
-    rng, scores = generator(seed, "subset"), departures[:, rows]
+    part, weights = (
+        replace(evidence.candidates, paths=[]).take(rows),
+        evidence.cohort.weights[evidence.rows[rows]],
+    )
+    part = replace(part, y=part.task.apart(part.y, weights))
+    rng, scores, metrics = (
+        generator(evidence.seed, "subset"),
+        evidence.departures[:, rows],
+        part.task.metrics,
+    )
     draws = np.hstack(
         [
-            part.measure(
-                scores, times_drawn(part.groups, AT_ONCE, rng) * weights[rows], list(metrics)
-            )
+            part.measure(scores, times_drawn(part.groups, AT_ONCE, rng) * weights, list(metrics))
             for _ in range(RESAMPLES // AT_ONCE)
         ]
     )
-    support = Support.of(part, weights[rows])
+    support = Support.of(part.task, part.y, part.groups, weights)
     each = zip(metrics.items(), draws, strict=True)
     return {name: interval(values, metric, support) for (name, metric), values in each}
+
+
+def _means(evidence: Evidence, rows: Ints) -> tuple[float | None, float | None]:
+    task, weights = evidence.task, evidence.weights[rows]
+    y = task.apart(evidence.y[rows], weights)
+    question = task.questions(evidence.predicted[:, rows], y, weights)[task.leading[0]]
+    predicted: Floats = mean(question.predicted, weights)
+    return (question.rate, float(predicted)) if question.weights.any() else (None, None)

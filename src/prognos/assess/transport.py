@@ -50,7 +50,7 @@ def assess_apart(
                 scores[name][:, scored] = candidates.paths[trial][blend.points[trial]][:, scored]
     work = partial(_resample, candidates, weights, scores)
     parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
-    support, stretch = Support.of(candidates, weights), 1.0
+    support, stretch = Support.of(candidates.task, candidates.y, candidates.groups, weights), 1.0
     if candidates.sites is not None:
         sites = max(len(np.unique(candidates.sites)) - 1, FEWEST_DEGREES)
         support = replace(support, degrees=min(support.degrees, sites))

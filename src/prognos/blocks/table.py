@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from prognos.arrays import Floats, Ints
-from prognos.data.columns import gaps
+from prognos.data.columns import FIRST_LEVEL, gaps
 from prognos.data.schema import Schema
 
 TABLE = "table"
@@ -46,3 +48,8 @@ class TableBlock:
             zip(self.names, gaps(self.x, self.levels).mean(axis=0).tolist(), strict=True)
         )
         return [Column(name, self.schema.kind(name).role, missing[name]) for name in names]
+
+
+def parameters(levels: Ints) -> int:
+    """How many a regression on these columns would have."""
+    return int(np.maximum(levels - FIRST_LEVEL - 1, 1).sum())

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from prognos.errors import InputError
-from prognos.study import Study
+from prognos.study import SETTLED, Study
 
 READING = ("Outcome", "Columns", "Reading")
 
@@ -42,14 +42,42 @@ def parser() -> Parser:
     fit.add_argument("table", type=Path, metavar="TABLE", help="A table, or a run's study.toml.")
     _add_study(fit, list(Study.model_fields))
 
-    predict = command("predict", "Predict for new patients.", "MODEL TABLE [--out FILE]")
-    predict.add_argument("model", type=Path, metavar="MODEL", help="A run folder or a model file.")
-    predict.add_argument("table", type=Path, metavar="TABLE", help="The new patients.")
-    predict.add_argument(
-        "--out", type=Path, metavar="FILE", help="CSV, TSV or Parquet. Default: standard output."
-    )
+    def with_model(name: str, about: str, usage: str, table: str = "") -> argparse.ArgumentParser:
+        own = command(name, about, f"MODEL {'TABLE ' * bool(table)}{usage}")
+        own.add_argument("model", type=Path, metavar="MODEL", help="A run folder or a model file.")
+        if table:
+            own.add_argument("table", type=Path, metavar="TABLE", help=table)
+        return own
 
-    _add_study(predict, ["horizons", "sheet"])
+    for name, about, options in (
+        ("predict", "Predict for new patients.", ["horizons", "coverage", "sheet"]),
+        ("explain", "Show what each column adds to each prediction.", ["horizons", "sheet"]),
+    ):
+        rows = with_model(name, about, "[--out FILE]", "The patients.")
+        rows.add_argument(
+            "--out",
+            type=Path,
+            metavar="FILE",
+            help="CSV, TSV or Parquet. Default: standard output.",
+        )
+        _add_study(rows, options)
+
+    for name, about, unused in (
+        (
+            "validate",
+            "Test a model on another cohort.",
+            ("order_by", "effort", "metric", "coverage", "costs"),
+        ),
+        ("update", "Recalibrate or refit a model on another cohort.", ()),
+    ):
+        cohort = with_model(name, about, "[--out DIR] [options]", "The cohort, with its outcomes.")
+        _add_study(cohort, [each for each in Study.model_fields if each not in (*SETTLED, *unused)])
+
+    export = with_model(
+        "export", "Write a model as a calculator, or as ONNX.", "--to html|onnx --out FILE"
+    )
+    export.add_argument("--to", choices=["html", "onnx"], help="Default: as the file's name ends.")
+    export.add_argument("--out", type=Path, metavar="FILE", required=True)
 
     inspect = command(
         "inspect", "Show how a table will be read, before fitting.", "TABLE [options]"

@@ -3,16 +3,22 @@
 import shlex
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from prognos.arrays import Array
 from prognos.cli.terminal import progress_bar, tell
 from prognos.data.writing import csv_bytes, write_table
 from prognos.errors import InputError, InputWarning
 from prognos.model.file import FILE_NAME, load
+from prognos.model.model import Model
 from prognos.run import folder
 from prognos.run.recipe import Source, read_study
 from prognos.study import Study
+
+if TYPE_CHECKING:
+    from prognos.run.analysis import Run
 
 MOST_WARNINGS = 10
 
@@ -29,27 +35,72 @@ def fit(table: Path, started: float, **options: Any) -> None:
         from prognos.run.analysis import analyse
 
         run = analyse(table, study, started, progress)
+    _conclude(run)
+
+
+def validate(model: Path, table: Path, started: float, **options: Any) -> None:
+    with progress_bar() as progress:
+        from prognos.run.afterwards import settled, validation
+
+        options = {"out": folder.unused("prognos-validation"), **options}
+        run = validation(*settled(model, options), table, started, progress)
+    _conclude(run)
+
+
+def update(model: Path, table: Path, started: float, **options: Any) -> None:
+    with progress_bar() as progress:
+        from prognos.run.afterwards import settled, updating
+
+        options = {"out": folder.unused("prognos-update"), **options}
+        run = updating(*settled(model, options), table, started, progress)
+    _conclude(run)
+
+
+def _conclude(run: "Run") -> None:
     _warn(run.summary["warnings"])
     print(run)
     print(
-        f"Saved in {study.out}" + (f"; open {Path(str(study.out), 'report.html')}" * study.report)
+        f"Saved in {run.study.out}"
+        + f"; open {Path(str(run.study.out), 'report.html')}" * run.study.report
     )
 
 
-def predict(
-    model: Path, table: Path, started: float, out: Path | None = None, **options: Any
+def predict(started: float, **options: Any) -> None:
+    _for_each_row(Model.columns, **options)
+
+
+def explain(started: float, **options: Any) -> None:
+    _for_each_row(Model.explanations, **options)
+
+
+def _for_each_row(
+    work: Callable[..., dict[str, Array]],
+    model: Path,
+    table: Path,
+    out: Path | None = None,
+    **options: Any,
 ) -> None:
-    inputs = [path for path in (table, model, model / FILE_NAME) if path.exists()]
-    if out and out.exists() and any(map(out.samefile, inputs)):
-        raise InputError(f"{out} is one of the inputs. Choose another --out.")
+    _spare(out, model, table)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
-        columns = load(model).columns(table, **options)
+        columns = work(load(model), table, **options)
     _warn([str(each.message) for each in caught])
     if out:
         write_table(out, columns)
     else:
         sys.stdout.buffer.write(csv_bytes(columns))
+
+
+def export(model: Path, out: Path, started: float, to: str | None = None) -> None:
+    _spare(out, model, model / "report.html")
+    load(model).export(out, to)
+    print(f"Saved as {out}")
+
+
+def _spare(out: Path | None, model: Path, other: Path) -> None:
+    inputs = [path for path in (other, model, model / FILE_NAME) if path.exists()]
+    if out and out.exists() and any(map(out.samefile, inputs)):
+        raise InputError(f"{out} is one of the inputs. Choose another --out.")
 
 
 def inspect(table: Path, started: float, **options: Any) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from prognos.arrays import Floats
 from prognos.data.cells import category_key, fold_case, number
+from prognos.data.schema import Schema
 from prognos.data.table import Cells, Table
 from prognos.errors import InputError
 
@@ -71,6 +73,19 @@ def without_codes(table: Table, rules: Iterable[str], required: bool = True) -> 
             label = table.labels.get(column, {}).get(key, key)
             texts[column] = _without(texts[column], keys | {key, category_key(label)})
     return replace(table, texts=texts, numbers=numbers)
+
+
+def numeric_codes(schema: Schema, rules: Iterable[str]) -> list[Floats]:
+    """For each rule about numbers, its code at the places of the columns that it is for."""
+    found = []
+    names = Table("", list(schema.names), np.zeros((0, len(schema.names))), {}, np.zeros(0, int))
+    for name, _, code in (rule.rpartition("=") for rule in rules):
+        with suppress(InputError):
+            if (value := number(fold_case(code), ".")) is not None:
+                codes = np.full(len(schema.names), np.nan, np.float32)
+                codes[list(names.matching([name or "*"], "missing"))] = value
+                found.append(np.where(schema.levels() == 0, codes, np.nan))
+    return found
 
 
 def suspect_codes(x: Floats) -> dict[int, float]:

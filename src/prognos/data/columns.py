@@ -186,6 +186,10 @@ class Category:
             )
         return rows
 
+    def codes(self) -> dict[str, int]:
+        """The code of each level, and of each alias."""
+        return {key: self._code(key) for key in (*self.levels, *self.aliases)}
+
     def _code(self, key: str) -> int:
         key = self.aliases.get(key, key)
         position = bisect_left(self.levels, key)

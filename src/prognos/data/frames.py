@@ -135,7 +135,9 @@ def frame_like(data: object, columns: dict[str, Array]) -> Any:
         return to_polars(columns)
     import pandas as pd
 
-    index = data.index if isinstance(data, pd.DataFrame) else None
+    index = None
+    if isinstance(data, pd.DataFrame):  # A patient may have a row for each of several outputs.
+        index = data.index.repeat(len(next(iter(columns.values()))) // max(len(data), 1))
     return pd.DataFrame({name: _natural(values) for name, values in columns.items()}, index=index)
 
 

@@ -41,13 +41,17 @@ def write_table(path: Path, columns: dict[str, Array]) -> None:
         content = buffer.getvalue()
     else:
         content = csv_bytes(columns, "\t" if path.suffix.lower() == ".tsv" else ",")
+    write_whole(path, content, private=True)
+
+
+def write_whole(path: Path, content: bytes, private: bool) -> None:
     draft = path.with_name(f".prognos-{secrets.token_hex(4)}")
     try:
         if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
             path.write_bytes(content)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_durably(draft, content, private=True)
+        write_durably(draft, content, private)
         draft.replace(path)
     except OSError as error:
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """The estimator of the time to an event, in the manner of scikit-survival's."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -127,7 +128,7 @@ def _incidence(task: Survival, scores: Floats, times: Any) -> Floats:
 
 
 def _outcome(y: Any) -> tuple[Array, Floats]:
-    """The causes and the times. Columns go by their names if one is `event`, and else by order."""
+    """The causes and the times. Columns go by their types or names, and else by order."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if is_frame(y, "pandas") or is_frame(y, "polars"):
@@ -137,7 +138,7 @@ def _outcome(y: Any) -> tuple[Array, Floats]:
     else:
         columns = {str(j): column for j, column in enumerate(y.T)} if y.ndim == 2 else {}
     if len(columns) == 2:
-        names = sorted(columns, key=lambda n: (columns[n].dtype != bool, n.casefold() != "event"))
+        names = sorted(columns, key=lambda name: (columns[name].dtype != bool, _lateness(name)))
         cause, time = (columns[name].astype(float) for name in names)
         if ((cause >= 0) & (cause % 1 == 0)).all():
             return cause.astype(int), time
@@ -145,3 +146,9 @@ def _outcome(y: Any) -> tuple[Array, Floats]:
         "y needs two fields or columns: the event (true or false, or a cause's number with 0 for "
         "censored), and then the time."
     )
+
+
+def _lateness(name: str) -> int:
+    """Above 0 for a name of a time, and below for that of an event."""
+    timed = re.search("time|duration|day|week|month|year", name, re.I)
+    return 1 if timed else -bool(re.search("event|status|cause", name, re.I))

@@ -1,85 +1,101 @@
-"""Out-of-fold permutation importance."""
+"""Out-of-fold permutation importance. Predictors that say the same thing are shuffled together."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints
+from prognos.assess.evidence import Evidence
+from prognos.blocks.table import TABLE
 from prognos.clock import Deadline
-from prognos.cohort import Cohort
-from prognos.engine import Result
 from prognos.executor import Executor
-from prognos.model.model import Scorer
 from prognos.search.pipeline import generator
 
-MOST_COLUMNS = 100
+MOST_COLUMNS, OF_A_WIDE_TABLE = 100, 25
 MOST_CELLS = 600_000
 """Of the rows scored for one column."""
 FEWEST_ROWS, MOST_ROWS = 400, 1500
+ALIKE = 0.8
+"""The correlation that every two members of a cluster have, at least."""
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """Some of a fold's test rows, with the fold's model."""
+class Importance:
+    name: str
+    importance: float
+    low: float
+    high: float
+    shuffled_with: list[str]
 
-    scorer: Scorer
-    rows: Ints
-    blocks: dict[str, Floats]
 
-
-def importance(
-    cohort: Cohort, result: Result, executor: Executor, deadline: Deadline
-) -> dict[str, float]:
+def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> list[Importance]:
     """How much the loss metric worsens when each column is shuffled, most important first.
 
     In a wide table only the columns that the model relies on most are tried, and under a budget
     only as many as there is time for.
     """
-    reliance = [
-        (-amount, block, column)
-        for block, form in result.scorer.forms.items()
-        for column, amount in enumerate(form.reliance(np.ones(cohort.task.width)).tolist())
+    task, table, relied_on = evidence.task, evidence.table, evidence.relied_on()
+    if not len(relied_on) or deadline.passed:
+        return []
+    wide, scored = len(relied_on) * FEWEST_ROWS > MOST_CELLS, len(evidence.rows)
+    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), MOST_CELLS // len(relied_on)), 100)
+    rng = generator(evidence.seed, "importance")
+    places = [
+        np.resize(rng.permutation(own), -(-len(own) * wanted // scored))
+        for _, own in evidence.parts
     ]
-    if not reliance or deadline.passed:
-        return {}
-    wide = len(reliance) * FEWEST_ROWS > MOST_CELLS
-    tried = [
-        (block, column) for _, block, column in sorted(reliance)[: 25 if wide else MOST_COLUMNS]
-    ]
-    scored = len(result.ledger.rows)
-    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), MOST_CELLS // len(reliance)), 100)
-    parts = []
-    for fold in result.ledger.folds:
-        rows = np.resize(fold.test, -(-len(fold.test) * wanted // scored))
-        blocks = {name: block.read(rows) for name, block in cohort.blocks.items()}
-        parts.append(HeldOut(result.fold_scorer(fold), rows, blocks))
-    metric = partial(_metric, cohort, parts)
-    intact = metric([part.scorer(part.blocks) for part in parts])
+    x, ends = table.read(evidence.rows[np.concatenate(places)]), np.cumsum(list(map(len, places)))
+    jury = evidence.jury(np.concatenate(places))
 
-    def worsening(place: tuple[str, int]) -> float | None:
+    def loss(rows: Floats) -> Floats:
+        each = zip(evidence.parts, np.split(rows, ends[:-1]), strict=True)
+        scores = np.hstack([scorer({TABLE: part}) for (scorer, _), part in each])
+        return jury.values(task.loss_metric, task.respond(scores))
+
+    intact = loss(x)
+
+    def worsening(columns: Ints) -> list[Importance]:
         if deadline.passed:
-            return None
-        block, column = place
-        rng, scores = generator(result.plan.seed, "importance", block, column), []
-        for part in parts:
-            x = part.blocks[block].copy()
-            # Values come from all the folds, since one fold may hold very few.
-            x[:, column] = rng.choice(
-                np.concatenate([p.blocks[block][:, column] for p in parts]), len(x)
-            )
-            scores.append(part.scorer(part.blocks | {block: x}))
-        return metric(scores) - intact
+            return []
+        shuffled = x.copy()
+        # Values come from all the folds, since one fold may hold very few.
+        shuffled[:, columns] = x[:, columns][
+            generator(evidence.seed, int(columns[0])).permutation(len(x))
+        ]
+        rise, names = jury.estimate(loss(shuffled) - intact), [table.names[j] for j in columns]
+        if rise.value is None or rise.low is None or rise.high is None:
+            return []
+        return [
+            Importance(n, rise.value, rise.low, rise.high, [m for m in names if m != n])
+            for n in names
+        ]
 
-    found = {
-        cohort.blocks[block].names[column]: amount
-        for (block, column), amount in zip(tried, executor.map(worsening, tried), strict=True)
-        if amount is not None
-    }
-    return dict(sorted(found.items(), key=lambda item: -item[1]))
+    tried = relied_on[:MOST_COLUMNS]
+    some = table.x[:: 1 + len(table.x) // 5000][:, tried]
+    together = [tried[members] for members in clusters(some, table.levels[tried])]
+    found = executor.map(worsening, together[: OF_A_WIDE_TABLE if wide else None])
+    return sorted((each for part in found for each in part), key=lambda each: -each.importance)
 
 
-def _metric(cohort: Cohort, parts: list[HeldOut], scores: list[Floats]) -> float:
-    task, rows = cohort.task, np.concatenate([part.rows for part in parts])
-    predicted = task.respond(np.hstack(scores))
-    return float(task.metrics[task.loss_metric](predicted, cohort.y[rows], cohort.weights[rows]))
+def clusters(x: Floats, levels: Ints) -> list[Ints]:
+    """Each column in turn joins the first cluster that it is like all of, or starts one."""
+    z = np.array([_ranks(values, count > 0) for values, count in zip(x.T, levels, strict=True)])
+    z -= z.mean(axis=1, keepdims=True)
+    z /= np.maximum(np.linalg.norm(z, axis=1, keepdims=True), 1e-12)
+    alike = np.abs(z @ z.T) >= ALIKE
+    found: list[list[int]] = []
+    for column in range(x.shape[1]):
+        home = next((members for members in found if alike[column, members].all()), None)
+        if home is None:
+            found.append(home := [])
+        home.append(column)
+    return list(map(np.array, found))
+
+
+def _ranks(values: Floats, coded: bool) -> Floats:
+    """Gaps take the middle rank. A category is its commonest level against the rest."""
+    if coded:
+        return np.asarray(values == np.bincount(values.astype(int)).argmax(), float)
+    ordered = np.sort(values[~np.isnan(values)])
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    return np.where(np.isnan(values), len(ordered), ranks).astype(float)

@@ -1,6 +1,15 @@
 """What can be fitted. Importing a learner's module registers it."""
 
-from prognos.learners import boosting, constant, elastic_net, forest, hazards, network, ridge
+from prognos.learners import (
+    boosting,
+    constant,
+    elastic_net,
+    forest,
+    hazards,
+    network,
+    printable,
+    ridge,
+)
 from prognos.learners.base import LEARNERS, Learner, Path
 
 __all__ = [
@@ -13,5 +22,6 @@ __all__ = [
     "forest",
     "hazards",
     "network",
+    "printable",
     "ridge",
 ]

@@ -34,8 +34,11 @@ class Learner(ABC):
     loss: ClassVar[str | None] = None
     """The one of `LOSSES` that it needs, if it cannot take any."""
 
-    def __init_subclass__(cls) -> None:
-        LEARNERS[cls.__name__] = dataclass(frozen=True)(cls)
+    def __init_subclass__(cls, listed: bool = True) -> None:
+        """One that is not `listed` has settings that no portfolio can give."""
+        dataclass(frozen=True)(cls)
+        if listed:
+            LEARNERS[cls.__name__] = cls
 
     @abstractmethod
     def points(self) -> Sequence[str]:

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Array, Floats
+from prognos.clock import Deadline
 from prognos.learners.base import Learner, Path, checkpoints
+from prognos.losses import Loss
 from prognos.model.forms import Form
 from prognos.model.trees import Trees
 from prognos.sample import Sample
@@ -22,16 +24,18 @@ CHECKPOINTS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.55, 0.75, 1.0)
 
 @dataclass(frozen=True)
 class Problem:
-    """What LightGBM is given. Without an `objective` of its own, it gets the sample's gradients."""
+    """What LightGBM is given: one of its objectives with the labels, or else a loss's gradients."""
 
     x: Floats
     null: Floats
-    objective: tuple[dict[str, Any], Array] | None
+    objective: tuple[dict[str, Any], Array] | Loss
     weights: Floats
+    deadline: Deadline
 
     @classmethod
     def of(cls, sample: Sample) -> "Problem":
-        return cls(sample.x, sample.null, sample.loss.objective(), sample.weights)
+        objective = sample.loss.objective() or sample.loss
+        return cls(sample.x, sample.null, objective, sample.weights, sample.deadline)
 
 
 class Boosting(Learner):
@@ -58,20 +62,23 @@ class Boosting(Learner):
         return [f"{rounds} rounds of {self.leaves} leaves" for rounds in self.checkpoints()]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
-        return self.path(Problem.of(sample), sample, rng)
+        return self.path(Problem.of(sample), rng)
 
-    def path(self, problem: Problem, sample: Sample, rng: Generator) -> Path:
-        trees = read_booster(self.grow(problem, sample, rng), problem.null)
+    def path(self, problem: Problem, rng: Generator) -> Path:
+        trees = read_booster(self.grow(problem, rng), problem.null)
         width = len(problem.null)
         return BoostedPath(trees, [min(n * width, len(trees.roots)) for n in self.checkpoints()])
 
-    def grow(self, problem: Problem, sample: Sample, rng: Generator) -> "Booster":
+    def grow(self, problem: Problem, rng: Generator) -> "Booster":
         """LightGBM's own model. Its raw scores count from the constant model's."""
         import lightgbm
 
         rows, width = len(problem.x), len(problem.null)
-        custom = {"objective": "none", "num_class": width}, np.zeros(rows)
-        objective, labels = problem.objective or custom
+        given, custom = (
+            problem.objective,
+            ({"objective": "none", "num_class": width}, np.zeros(rows)),
+        )
+        objective, labels = custom if isinstance(given, Loss) else given
         settings: dict[str, Any] = {
             **objective,
             "num_leaves": self.leaves,
@@ -102,15 +109,16 @@ class Boosting(Learner):
         )
 
         def derivatives(scores: Floats, _: object) -> tuple[Floats, Floats]:
-            around = sample.loss.expand(scores.reshape(rows, width).T.astype(np.float32))
+            assert isinstance(given, Loss)
+            around = given.expand(scores.reshape(rows, width).T.astype(np.float32))
             return around.gradient.ravel(), around.curvature.ravel()
 
         booster = lightgbm.Booster(settings, data)
         # Given gradients, LightGBM refuses a table in which no column varies.
         varies = any(data.feature_num_bin(column) > 1 for column in range(data.num_feature()))
         for _ in range(self.rounds * varies):
-            sample.deadline.check()
-            booster.update(fobj=None if problem.objective else derivatives)
+            problem.deadline.check()
+            booster.update(fobj=derivatives if isinstance(given, Loss) else None)
         return booster
 
 

@@ -1,10 +1,9 @@
 """The model that reads no column."""
 
-import numpy as np
 from numpy.random import Generator
 
 from prognos.learners.base import FormPath, Learner, Path
-from prognos.model.forms import Chain, Linear, Select
+from prognos.model.forms import constant
 from prognos.sample import Sample
 
 
@@ -13,6 +12,4 @@ class Constant(Learner):
         return ["the same for everyone"]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
-        nothing = Select(np.zeros(0, int), sample.x.shape[1])
-        null = Linear(np.zeros((0, len(sample.null)), np.float32), sample.null)
-        return FormPath([Chain((nothing, null))])
+        return FormPath([constant(sample.x.shape[1], sample.null)])

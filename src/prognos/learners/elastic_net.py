@@ -5,7 +5,7 @@ from numba import njit
 from numpy.random import Generator
 
 from prognos.arrays import Floats
-from prognos.learners.base import Learner, LinearPath, Path
+from prognos.learners.base import Learner, LinearPath
 from prognos.sample import Sample
 
 
@@ -27,7 +27,7 @@ class ElasticNet(Learner):
     def points(self) -> list[str]:
         return [f"{share:.2g} of the full penalty" for share in self.shares()]
 
-    def fit(self, sample: Sample, rng: Generator) -> Path:
+    def fit(self, sample: Sample, rng: Generator) -> LinearPath:
         columns = np.ascontiguousarray(sample.x.T)
         strongest = float(np.abs(sample.expand_null().gradient @ sample.x).max()) / self.lasso
         # The intercept is the last weight.

@@ -41,8 +41,9 @@ class HazardBoosting(Boosting):
             np.zeros(1, np.float32),
             ({"objective": "poisson", "poisson_max_delta_step": 1e-6}, ratios),
             sample.weights[row] * expected[cell, row],
+            sample.deadline,
         )
-        return RepeatedPath(self.path(problem, sample, rng), settings)
+        return RepeatedPath(self.path(problem, rng), settings)
 
 
 @dataclass(frozen=True)

@@ -24,17 +24,17 @@ from prognos.data.schema import Schema
 from prognos.errors import InputError
 from prognos.model.forms import FORMS
 from prognos.model.model import Model, Scorer
+from prognos.model.profile import Origin, Profile
 from prognos.model.trees import Trees
+from prognos.model.uncertainty import UNCERTAINTIES
 from prognos.tasks import TASKS
 
 FILE_NAME = "model.prognos"
 FORMAT, VERSION = "prognos model", 1
 TYPES = ("bool", "int32", "int64", "float32", "float64")
 LARGEST = 2 << 30
-KINDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (Model, Scorer, Schema, Number, Date, Category, *TASKS, *FORMS.values())
-}
+PARTS = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile)
+KINDS: dict[str, Any] = {kind.__name__: kind for kind in (*PARTS, *TASKS)} | FORMS | UNCERTAINTIES
 
 
 def model_bytes(model: Model) -> bytes:

@@ -6,7 +6,7 @@ Forms compute in the precision of their input: single while searching, double wh
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import dataclass_transform
+from typing import ClassVar, dataclass_transform
 
 import numpy as np
 
@@ -162,6 +162,20 @@ class Ramps(Form):
         return _with_derived(outputs, self.columns)
 
 
+class Above(Form):
+    """1 where each of `columns` exceeds its threshold, and else 0."""
+
+    columns: Ints
+    thresholds: Floats
+    width: int
+
+    def __call__(self, x: Floats) -> Floats:
+        return (x.take(self.columns, axis=1) > self.thresholds).astype(x.dtype)
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return np.bincount(self.columns, outputs, self.width).astype(float)
+
+
 class Linear(Form):
     weights: Floats
     bias: Floats
@@ -193,6 +207,7 @@ class Waves(Form):
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda x: x,
     "relu": lambda x: np.maximum(x, 0),
+    "exp": np.exp,
     "log": np.log,
     "logit": lambda p: np.log(p / (1 - p)),
     "softplus": lambda x: np.logaddexp(0, x),
@@ -219,10 +234,11 @@ class Hazards(Form):
     """
 
     lengths: Floats
+    floor: ClassVar = 0.02
 
     def __call__(self, x: Floats) -> Floats:
         incidence = x.reshape(len(x), -1, len(self.lengths))
-        after = np.maximum(1 - incidence.sum(axis=1, keepdims=True), 0.02)
+        after = np.maximum(1 - incidence.sum(axis=1, keepdims=True), self.floor)
         before = np.insert(after[..., :-1], 0, 1, axis=-1)
         surviving = ((np.cbrt(before) + np.cbrt(after)) / 2) ** 3  # Their logarithmic mean, nearly.
         rates = np.diff(incidence, prepend=x.dtype.type(0)) / surviving / self.lengths
@@ -314,6 +330,13 @@ class Refill(Form):
         return self.prepare.reliance(
             outputs + 0.1 * np.pad(through, (0, len(outputs) - len(through)))
         )
+
+
+def constant(width: int, values: Floats) -> Form:
+    """The form that gives these values, whatever its `width` columns hold."""
+    return Chain(
+        (Select(np.zeros(0, int), width), Linear(np.zeros((0, len(values)), np.float32), values))
+    )
 
 
 def _with_derived(outputs: Floats, sources: Ints) -> Floats:

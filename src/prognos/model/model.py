@@ -1,26 +1,34 @@
 """The delivered model."""
 
+import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
-from prognos.arrays import Array, Floats
+from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.table import TABLE
 from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
 from prognos.data.readers import read_table
 from prognos.data.request import Request
-from prognos.data.schema import Schema
-from prognos.data.table import Table
-from prognos.errors import InputWarning
+from prognos.data.schema import LARGEST, Schema
+from prognos.data.table import Table, distinct_names
+from prognos.data.writing import write_whole
+from prognos.errors import InputError, InputWarning
 from prognos.executor import threads
-from prognos.model.forms import Form
+from prognos.model.explanation import Explainer
+from prognos.model.forms import Affine, Chain, Form, constant
+from prognos.model.profile import Origin, Profile
+from prognos.model.uncertainty import Predicted, Uncertainty
 from prognos.tasks import Task
 
+Part = TypeVar("Part")
 CELLS_AT_ONCE = 1 << 15
 """Few enough that what the forms make of them stays in the processor's cache."""
 
@@ -53,52 +61,137 @@ class Model:
     """The codes for a missing value that the study or its file declared."""
     decimal: Mark | None = None
     """Training's decimal mark, for a file too short to show its own."""
+    profile: Profile | None = None
+    uncertainty: tuple[Uncertainty, ...] = ()
+    coverage: float = 0.9
+    origin: Origin = field(default_factory=Origin)
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
         return f"<Prognos {self.task.name} model of {self.target!r} from {columns:,} columns>"
 
-    def predict(self, data: Any, sheet: str | None = None, horizons: Any = ()) -> Any:
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """In the order of the training file."""
+        names = self.schema.names
+        return tuple(names[column] for column in self.profile.order) if self.profile else names
+
+    def predict(
+        self, data: Any, sheet: str | None = None, horizons: Any = (), coverage: float | None = None
+    ) -> Any:
         """A row of predictions for each row of a path, or of a pandas or Polars frame.
 
         They come as the kind of frame that came in, and as pandas for a path. A model of the time
         to an event takes any `horizons` within its follow-up.
         """
-        return frame_like(data, self.columns(data, sheet, horizons))
+        return frame_like(data, self.columns(data, sheet, horizons, coverage))
 
-    def columns(self, data: Any, sheet: str | None = None, horizons: Any = ()) -> dict[str, Array]:
-        """The same as plain arrays, led by the id if the table has one."""
-        task = self.task
-        if np.size(horizons):
-            from prognos.study import Study  # Importing the package does not wait for Pydantic.
+    def explain(self, data: Any, sheet: str | None = None, horizons: Any = ()) -> Any:
+        """Each column's contribution to each prediction, with a row for each patient and output."""
+        return frame_like(data, self.explanations(data, sheet, horizons))
 
-            task = task.at(Study.checked(horizons=horizons).horizons)
-        request = Request(
-            (self.id,) if self.id else (), self.schema.names, sheet, None, self.decimal
-        )
-        table = read_table(data, request)
-        columns = task.columns(task.respond(self.scores(table)))
-        if self.id and (column := table.find(self.id)) is not None:
-            name = f"{self.id} (id)" if self.id in columns else self.id
-            return {name: table.cells(column).as_written(), **columns}
-        return columns
+    def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
+        """Write a calculator (`html`) or `onnx`. If `to` does not say which, the suffix does."""
+        path = Path(path).expanduser()
+        match to or path.suffix.lower()[1:]:
+            case "html":
+                from prognos.model.export.to_html import calculator as content
+            case "onnx":
+                from prognos.model.export.to_onnx import onnx_bytes as content
+            case _:
+                raise InputError("Say what to export to: --to html, or --to onnx.")
+        write_whole(path, content(self), private=False)
 
-    def scores(self, table: Table) -> Floats:
-        """Shaped `(width, rows)`."""
+    def columns(
+        self, data: Any, sheet: str | None = None, horizons: Any = (), coverage: float | None = None
+    ) -> dict[str, Array]:
+        """What `predict` gives, as plain arrays."""
+        task, coverage = self._asked(horizons, coverage)
+        table = self.read(data, sheet)
+        x = self.encode(table)
+
+        def predict(part: Floats) -> dict[str, Array]:
+            scores = self.scorer({TABLE: part})
+            predicted = Predicted(task, part, scores, task.respond(scores), coverage)
+            found = task.columns(predicted.values)
+            for uncertainty in self.uncertainty:
+                found |= uncertainty.columns(predicted)
+            return found
+
+        parts = _in_parts(predict, x)
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        if self.profile:
+            columns |= self.profile.flags(x, self.levels, self.schema.names)
+        return self._with_id(table, list(columns.items()))
+
+    def explanations(
+        self, data: Any, sheet: str | None = None, horizons: Any = ()
+    ) -> dict[str, Array]:
+        """What `explain` gives, as plain arrays."""
+        if self.profile is None:
+            raise InputError("This model's file describes no typical patient. Fit the model again.")
+        task, table = self._asked(horizons, None)[0], self.read(data, sheet)
+        names = list(task.labels_of_outputs) if np.size(horizons) else task.leading
+        explainer = Explainer(task, names, self.form, self.schema, self.profile)
+        with threads(None) as executor:
+            return self._with_id(table, explainer.columns(self.encode(table), executor), len(names))
+
+    def read(self, data: Any, sheet: str | None = None) -> Table:
+        ids = (self.id,) if self.id else ()
+        return read_table(data, Request(ids, self.schema.names, sheet, None, self.decimal))
+
+    def encode(self, table: Table) -> Floats:
         notes = list(table.notes)
         if self.missing:
             table = without_codes(table, self.missing, required=False)
         x = self.schema.encode(table, notes)
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=4)
+        return x
 
-        def score(part: Floats) -> Floats:
-            # In double precision, a row's result does not depend on the rows beside it.
-            return self.scorer({TABLE: part.astype(float)})
+    def scores(self, x: Floats) -> Floats:
+        """Shaped `(width, rows)`."""
+        return np.hstack(_in_parts(lambda part: self.scorer({TABLE: part}), x))
 
-        step = max(64, CELLS_AT_ONCE // x.shape[1])
-        if len(x) <= step:
-            return score(x)
-        with threads(None) as executor:
-            parts = executor.map(score, np.split(x, range(step, len(x), step)))
-            return np.hstack(list(parts))
+    @cached_property
+    def form(self) -> Form:
+        """The scorer as one form, from the table's columns to the scores."""
+        bias = self.scorer.bias
+        if TABLE not in self.scorer.forms:
+            return constant(len(self.levels), bias)
+        return Chain((self.scorer.forms[TABLE], Affine(-bias, np.ones_like(bias), LARGEST)))
+
+    @cached_property
+    def levels(self) -> Ints:
+        return self.schema.levels()
+
+    def _asked(self, horizons: Any, coverage: float | None) -> tuple[Task, float]:
+        if not np.size(horizons) and coverage is None:
+            return self.task, self.coverage
+        from prognos.study import Study  # Importing the package does not wait for Pydantic.
+
+        study = Study.checked(horizons=horizons, coverage=coverage or self.coverage)
+        return self.task.at(study.horizons) if study.horizons else self.task, study.coverage
+
+    def _with_id(
+        self, table: Table, columns: list[tuple[str, Array]], repeats: int = 1
+    ) -> dict[str, Array]:
+        names = distinct_names(name for name, _ in columns)
+        named = dict(zip(names, (values for _, values in columns), strict=True))
+        if self.id and (column := table.find(self.id)) is not None:
+            name = f"{self.id} (id)" if self.id in named else self.id
+            return {name: table.cells(column).as_written().repeat(repeats), **named}
+        return named
+
+
+def _in_parts(work: Callable[[Floats], Part], x: Floats) -> list[Part]:
+    """In double precision, where a row's result does not depend on the rows beside it."""
+    step = max(64, CELLS_AT_ONCE // x.shape[1])
+    if len(x) <= step:
+        return [work(x.astype(float))]
+    with threads(None) as executor:
+        return list(
+            executor.map(
+                lambda part: work(part.astype(float)), np.split(x, range(step, len(x), step))
+            )
+        )

@@ -18,6 +18,13 @@ from prognos.tasks.charts import Chart, Series
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 LINE = 0.04
 """The height of a line of small text, as a share of the figure's."""
+LINES: dict[str, dict[str, Any]] = {
+    "line": {"linewidth": 1.8},
+    "steps": {"linewidth": 1.8, "drawstyle": "steps-post"},
+    "faint": {"linewidth": 0.7, "alpha": 0.35},
+    "points": {"linewidth": 0, "marker": "o", "markersize": 4},
+    "joined": {"linewidth": 1, "marker": "o", "markersize": 4},
+}
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "prognos",
@@ -36,12 +43,25 @@ def svg(chart: Chart) -> str:
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         below = LINE * (1.4 + len(chart.series)) * (chart.ticks is not None)
-        figure = Figure(figsize=(4.4, 4.1))
-        place = 0.17, 0.13 + below, 0.8, 0.84 - below
-        axes = figure.add_axes(place, xlabel=chart.x_label, ylabel=chart.y_label)
-        drawn = [
-            _draw(axes, each, colour) for each, colour in zip(chart.series, COLOURS, strict=False)
-        ]
+        figure = Figure(figsize=(4.4, 4.1 if below or chart.reference == "diagonal" else 3.4))
+        place = 0.17, 0.15 + below, 0.8, 0.82 - below
+        axes = figure.add_axes(
+            place, xlabel=printable(chart.x_label)[:55], ylabel=printable(chart.y_label)[:45]
+        )
+        drawn = [(_draw(axes, each, place), each.label) for place, each in enumerate(chart.series)]
+        if chart.tick_labels:
+            labels = [printable(label)[:16] for label in chart.tick_labels]
+            slanted = sum(map(len, labels)) > 36
+            axes.set_xticks(
+                range(len(labels)),
+                labels,
+                rotation=25 * slanted,
+                ha="right" if slanted else "center",
+                fontsize=8,
+            )
+            axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel="")
+        if chart.y_limits:
+            axes.set_ylim(chart.y_limits)
         guide: dict[str, Any] = {"color": "#9aa3ab", "linewidth": 1, "linestyle": "--", "zorder": 0}
         if chart.ticks is not None:
             _numbers_at_risk(figure, axes, chart.ticks, chart.series)
@@ -52,10 +72,9 @@ def svg(chart: Chart) -> str:
             ends = min(limits), max(limits)
             axes.plot(ends, ends, **guide)
             axes.set(xlim=ends, ylim=ends)
-        if len(drawn) > 1:
-            labels = [printable(each.label)[:30] for each in chart.series]
+        if len(named := [(line, printable(label)[:30]) for line, label in drawn if label]) > 1:
             corner: Any = "lower right" if chart.reference == "diagonal" else "best"
-            axes.legend(drawn, labels, frameon=False, fontsize=8, loc=corner)
+            axes.legend(*zip(*named, strict=True), frameon=False, fontsize=8, loc=corner)
         text = io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
@@ -63,12 +82,16 @@ def svg(chart: Chart) -> str:
     return "<svg" + text.getvalue().partition("<svg")[2]
 
 
-def _draw(axes: Axes, series: Series, colour: str) -> Line2D:
-    if series.low is None or series.high is None:
-        style = "steps-post" if series.at_risk else "default"
-        return axes.plot(series.x, series.y, color=colour, linewidth=1.8, drawstyle=style)[0]
-    axes.vlines(series.x, series.low, series.high, color=colour, linewidth=1, alpha=0.55)
-    return axes.plot(series.x, series.y, "o-", color=colour, linewidth=1, markersize=4)[0]
+def _draw(axes: Axes, series: Series, place: int) -> Line2D:
+    colour = COLOURS[(place if series.colour is None else series.colour) % len(COLOURS)]
+    if series.low is not None and series.high is not None:
+        if series.style in ("points", "joined"):
+            axes.vlines(series.x, series.low, series.high, color=colour, linewidth=1, alpha=0.55)
+        else:
+            axes.fill_between(
+                series.x, series.low, series.high, color=colour, linewidth=0, alpha=0.18
+            )
+    return axes.plot(series.x, series.y, color=colour, **LINES[series.style])[0]
 
 
 def _numbers_at_risk(figure: Figure, axes: Axes, ticks: Floats, series: list[Series]) -> None:

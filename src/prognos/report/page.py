@@ -1,20 +1,62 @@
-"""The report: one page that opens offline."""
+"""The report: one page that opens offline, and whose figures and tables can each be saved."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import base64
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from prognos.blocks.table import Column
-from prognos.errors import counted
+from prognos.clock import OutOfTimeError
+from prognos.data.table import distinct_names
+from prognos.data.writing import csv_bytes
+from prognos.report.document import Block, Blocks, Grid, Material
 from prognos.report.figures import svg
-from prognos.report.words import Summary, figure, ratio, verdict, with_interval
-from prognos.tasks import Task
+from prognos.report.sections import (
+    checklist,
+    methods,
+    participants,
+    performance,
+    printed,
+    reliance,
+    shifts,
+    use,
+)
+from prognos.report.sections.overview import overview
+from prognos.report.words import verdict
 from prognos.tasks.charts import Chart
-from prognos.tasks.metrics import Metric
+
+Part = Callable[[Material], Blocks]
+SECTIONS: dict[str, list[Part]] = {
+    "The patients": [participants.flow, participants.table_one, participants.gaps],
+    "The update": [shifts.update],
+    "How these patients differ": [shifts.drift],
+    "The model in full": [printed.price, printed.printout],
+    "Performance": [
+        performance.estimates,
+        performance.curves,
+        performance.calibration,
+        performance.subgroups,
+    ],
+    "Using the model": [use.decisions, use.comparison, use.uncertainty, use.costs],
+    "What the model relies on": [
+        reliance.importance,
+        reliance.refits,
+        reliance.effects,
+        reliance.strata,
+        reliance.hazard_ratios,
+    ],
+    "Were there enough patients?": [participants.sample_size, participants.learning],
+    "Methods": [methods.paragraph, methods.leaderboard, methods.data],
+    "TRIPOD+AI checklist": [checklist.checklist],
+}
 
 
-def page(summary: Summary, task: Task, charts: Sequence[Chart], columns: Sequence[Column]) -> str:
+def page(material: Material) -> str:
     environment = Environment(
         loader=PackageLoader("prognos.report"),
         autoescape=True,
@@ -22,33 +64,56 @@ def page(summary: Summary, task: Task, charts: Sequence[Chart], columns: Sequenc
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "figure": figure,
-        "with_interval": with_interval,
-        "counted": counted,
-        "ratio": ratio,
-    }
+    numbers = Counter[str]()
+    sections = {}
+    for title, parts in SECTIONS.items():
+        blocks = [_dressed(block, numbers) for part in parts for block in _in_time(part, material)]
+        if blocks:
+            sections[title] = [
+                (kind, list(run)) for kind, run in groupby(blocks, lambda each: each["kind"])
+            ]
     return environment.get_template("report.html").render(
-        summary,
-        metrics={
-            key: m for key, m in task.metrics.items() if not m.within or key == summary["metric"]
-        },
-        breakdowns=_breakdowns(task),
-        loss=task.metrics[task.loss_metric].label,
-        verdict=verdict(summary, task),
-        figures=[(chart, svg(chart)) for chart in charts],
-        columns=columns,
+        material.summary,
+        verdict=verdict(material.summary, material.task),
+        overview=overview(material),
+        sections=sections,
     )
 
 
-def _breakdowns(task: Task) -> list[tuple[list[Metric], dict[str, list[str]]]]:
-    """Tables of the metrics for a cause or a horizon: their columns, and the keys in each row."""
-    rows: defaultdict[str, list[str]] = defaultdict(list)
-    for key, metric in task.metrics.items():
-        if metric.within:
-            rows[metric.within].append(key)
-    tables: dict[tuple[str, ...], tuple[list[Metric], dict[str, list[str]]]] = {}
-    for within, keys in rows.items():
-        columns = [task.metrics[key] for key in keys]
-        tables.setdefault(tuple(m.label for m in columns), (columns, {}))[1][within] = keys
-    return list(tables.values())
+def _in_time(part: Part, material: Material) -> Iterator[Block]:
+    """Under a budget, a part that needs more fitting ends where the time does."""
+    with suppress(OutOfTimeError):
+        yield from part(material)
+        return
+    yield "The budget left no time for a further analysis here."
+
+
+def _dressed(block: Block, numbers: Counter[str]) -> dict[str, Any]:
+    """A figure or a table gets its number, and a copy of itself to save."""
+    dressed = {"kind": type(block).__name__, "block": block}
+    if isinstance(block, Chart):
+        dressed["drawing"] = drawing = svg(block)
+        noun, suffix, kind, content = "Figure", "svg", "image/svg+xml", drawing.encode()
+    elif isinstance(block, Grid):
+        names = distinct_names(each or "row" for each in block.header)
+        columns = {
+            name: np.array([str(row[j]) for row in block.rows], object)
+            for j, name in enumerate(names)
+        }
+        # The mark tells a spreadsheet that this is UTF-8.
+        noun, suffix, kind, content = (
+            "Table",
+            "csv",
+            "text/csv",
+            "\ufeff".encode() + csv_bytes(columns),
+        )
+    else:
+        return dressed
+    numbers[noun] += 1
+    label = f"{noun} {numbers[noun]}"
+    file = "-".join(re.findall("[a-z0-9]+", f"{label} {block.title}".lower()))[:60]
+    return dressed | {
+        "label": label,
+        "file": f"{file}.{suffix}",
+        "link": f"data:{kind};base64,{base64.b64encode(content).decode()}",
+    }

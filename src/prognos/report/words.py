@@ -4,9 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from prognos.errors import counted, printable
+from prognos.report.document import Material
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR
 from prognos.tasks import Task
+from prognos.tasks.charts import Series
 
 Summary = dict[str, Any]
 
@@ -26,7 +30,7 @@ def figure(value: float | None, like: float | None = None) -> str:
         return "n/a"
     size = abs(value if like is None else like)
     digits = 2 - math.floor(math.log10(size)) if size else 3
-    decimals = 3 if 0.005 <= size < 1 or not size else max(digits, 0)
+    decimals = 3 if 0.005 <= size < 1 or not size else max(digits - (size < 0.005), 0)
     return f"{value:z,.{decimals}f}"
 
 
@@ -46,17 +50,113 @@ def ratio(estimate: dict[str, Any]) -> str:
     return f"{value:,.2f}" + ("" if low is None else f" ({low:,.2f} to {high:,.2f})")
 
 
+def percent(share: float) -> str:
+    """Whole percents, or two digits at either end of the scale."""
+    if math.isnan(share):
+        return "\u2013"
+    if 0 < share < 0.0001 or 0.999 < share < 1 - 1e-9:
+        return "<0.01%" if share < 0.5 else ">99.9%"
+    return f"{float(f'{100 * share:.2g}'):g}%" if share < 0.99 else f"{round(100 * share, 1):g}%"
+
+
+def series_of(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def estimates_as_series(
+    estimates: dict[float, dict[str, Any]] | dict[int, dict[str, Any]],
+) -> Series:
+    values = np.array(
+        [[each[key] for key in ("value", "low", "high")] for each in estimates.values()], float
+    )
+    return Series(
+        "", np.array(list(estimates), float), values[:, 0], values[:, 1], values[:, 2], "joined"
+    )
+
+
+def assumed_rate(material: Material) -> str:
+    """How common the outcome is among the patients for whom the predictions are right."""
+    task, outcome, model = material.task, material.summary["outcome"], material.model
+    rates = outcome["rates"]
+    if not task.risky:
+        return (
+            "Its predictions are for patients like those it was fitted to. Here the mean "
+            f"outcome is {figure(rates['prediction'])}."
+        )
+    names = sorted((name for name in task.leading if name in rates), key=lambda name: -rates[name])[
+        :6
+    ]
+    found = series_of(
+        [f"{percent(rates[name])} have {task.labels_of_outputs[name]}" for name in names]
+    )
+    if material.external:
+        means = model.origin.means
+        before = series_of([percent(means[name]) for name in names if name in means])
+        return (
+            f"In this cohort, {found}."
+            + f" The model's risks assume {before}, among patients like those it was fitted to."
+            * bool(before)
+        )
+    if outcome["prevalence"]:
+        return (
+            f"Its risks assume patients of whom {found}, as --prevalence gave. They are "
+            "corrected to that from this sample's rate."
+        )
+    mend = "; for a case-control sample, give --prevalence" * (
+        len(task.labels_of_outputs) == 1 and "positive" in outcome
+    )
+    return (
+        f"Its risks assume patients of whom {found}, as in this cohort. They will be off where "
+        f"the outcome is commoner or rarer{mend}."
+    )
+
+
+def update_line(summary: Summary, task: Task) -> str:
+    if not (update := summary.get("update")):
+        return ""
+    gain = (
+        f"{task.metrics[update['metric']].in_words} "
+        f"{with_interval(update['gain'], '95% interval ')}"
+    )
+    if update["needed"]:
+        return (
+            f"The update was needed: {update['method']}, the model does clearly better here. It "
+            f"gains in {gain}."
+        )
+    return (
+        f"The update was not needed, so the earlier model can be kept: {update['method']}, it "
+        f"gains only in {gain}."
+    )
+
+
+def price_line(summary: Summary, task: Task) -> str:
+    if not (full := summary.get("unrestricted")):
+        return ""
+    key, metric = next(iter(task.metrics.items()))
+    gain = full["gain"][key]
+    cost = "a clear cost" if (gain["low"] or 0) > 0 else "no clear cost"
+    return (
+        f"Being printable had {cost}: the unrestricted model gains "
+        f"{with_interval(gain, '95% interval ')} in {metric.label}."
+    )
+
+
 def verdict(summary: Summary, task: Task) -> Verdict:
     key, metric = next(iter(task.metrics.items()))
     estimate, target = summary["estimate"][key], summary["target"]
     stated = f"{metric.label} {with_interval(estimate, '95% interval ')}"
-    if not any(row["name"] != CONSTANT and "scores" in row for row in summary["leaderboard"]):
+    external = summary["validation"]["external"]
+    if not external and not any(
+        row["name"] != CONSTANT and "scores" in row for row in summary["leaderboard"]
+    ):
         headline = f"Only the constant model of {target!r} was fitted."
         return Verdict(False, headline, "No other candidate finished; see the warnings.", "")
     if estimate["value"] is None:
         headline = f"The {metric.label} of the model of {target!r} cannot be estimated."
         cause = "Too few of the patients who were scored together differ in their outcome."
         return Verdict(False, headline, cause, "")
+    if external:
+        return _external(summary, task, stated)
     if estimate["low"] <= metric.chance:
         return Verdict(
             False,
@@ -66,7 +166,36 @@ def verdict(summary: Summary, task: Task) -> Verdict:
             "",
         )
     headline = f"The model predicts {target!r} with {stated}."
-    return Verdict(True, headline, task.interpret(estimate["value"]), _added(summary))
+    return Verdict(
+        True,
+        headline,
+        task.interpret(estimate["value"]),
+        price_line(summary, task) or _added(summary),
+    )
+
+
+def _external(summary: Summary, task: Task, stated: str) -> Verdict:
+    key, metric = next(iter(task.metrics.items()))
+    now, before, said = summary["estimate"][key], summary["development"].get(key, {}), ""
+    if before.get("value") is not None:
+        reach = math.hypot(*((each["high"] - each["low"]) / 2 for each in (now, before)))
+        change = now["value"] - before["value"]
+        how = (
+            "about the same as"
+            if abs(change) <= reach
+            else "better than"
+            if change > 0
+            else "worse than"
+        )
+        said = f"That is {how} the {figure(before['value'])} expected from development."
+    if now["low"] <= metric.chance:
+        headline = (
+            f"In this cohort, the model of {summary['target']!r} did not clearly beat "
+            f"chance: {stated}."
+        )
+        return Verdict(False, headline, f"Do not rely on it for patients like these. {said}", "")
+    headline = f"In this cohort, the model predicts {summary['target']!r} with {stated}."
+    return Verdict(True, headline, task.interpret(now["value"]), said)
 
 
 def _added(summary: Summary) -> str:
@@ -81,15 +210,17 @@ def _added(summary: Summary) -> str:
 
 
 def result_lines(summary: Summary, task: Task) -> list[str]:
-    """The result in at most nine lines."""
+    """The result in a few lines."""
     said = verdict(summary, task)
     data = f"{counted(summary['n_rows'], 'row')}, {counted(summary['n_features'], 'predictor')}"
     if summary["excluded"]:
         data += f" ({counted(len(summary['excluded']), 'column')} left out)"
     search = f"{counted(summary['n_trials'], 'candidate')} in {summary['seconds']:.1f} s"
-    if site := summary["validation"]["site"]:
+    if summary["validation"]["external"]:
+        search = f"validated in {summary['seconds']:.1f} s"
+    elif site := summary["validation"]["site"]:
         search += f", leaving out each {site!r}"
-    if order := summary["validation"]["order_by"]:
+    elif order := summary["validation"]["order_by"]:
         search += f", forward in {order!r}"
     table = [["", "model (95% interval)", *reversed(summary["baselines"])]]
     keys = dict.fromkeys([next(iter(task.metrics)), summary["metric"], *task.metrics])
@@ -102,8 +233,13 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
     lines = [
         said.headline,
         said.added if said.predicts else said.meaning,
+        update_line(summary, task),
         f"Outcome: {summary['outcome']['description']}",
         f"Data:    {data}; {search}",
+        f"Drift:   {drift['n_drifted']:,} of the predictors changed notably; "
+        f"{drift['overall']:.2f} deviations overall"
+        if (drift := summary.get("drift"))
+        else "",
         *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
         f"Most important: {', '.join(leading)}" if leading and said.predicts else "",
     ]

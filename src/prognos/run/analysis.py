@@ -3,31 +3,33 @@
 import os
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from prognos.assess.assessment import Assessment
+from prognos.assess.evidence import Evidence
 from prognos.clock import Deadline
 from prognos.engine import Progress, Result, learn, silent
 from prognos.errors import InputWarning
-from prognos.executor import threads
-from prognos.explain.importance import importance
+from prognos.executor import Executor, threads
 from prognos.model.model import Model
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
+from prognos.run.finishing import finished
 from prognos.run.intake import Intake, take_in
 from prognos.run.nuisances import weighted_by_predictors
 from prognos.run.recipe import Source, study_toml
-from prognos.run.summary import summarise
+from prognos.run.summary import of_evidence, of_search
 from prognos.run.survey import read_for
 from prognos.search.portfolio import plan
 from prognos.study import Study
 
-NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.9
-"""Of what is left of a budget. The rest is for importance and the run folder."""
+NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.85
+"""Of what is left of a budget. The rest is for uncertainty, importance and the run folder."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,39 +37,70 @@ class Run:
     """A finished study: its `model`, its `summary`, and the means to `save` them."""
 
     study: Study
-    source: Source | None
     intake: Intake
-    result: Result
+    model: Model
+    evidence: Evidence
+    assessment: Assessment
+    result: Result | None
+    """Of the search, unless the model was only validated."""
     seconds: float
     deadline: Deadline
+    recipe: str | None = None
+    """The `study.toml` that gives this run again, if one can."""
+    findings: dict[str, Any] = field(default_factory=dict)
+    """What only some kinds of run add to the summary."""
 
     def __repr__(self) -> str:
-        return "\n".join(result_lines(self.summary, self.model.task))
-
-    @cached_property
-    def model(self) -> Model:
-        intake = self.intake
-        task, schema, roles = intake.cohort.task, intake.block.schema, intake.roles
-        habits = intake.missing, intake.decimal
-        return Model(task, intake.target, roles.get("id"), schema, self.result.scorer, *habits)
+        return "\n".join(result_lines(self.summary, self.evidence.task))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The results as plain data. Importance is measured when this is first read."""
         started = time.monotonic()
         with threads(self.study.jobs) as executor:
-            features = importance(self.intake.cohort, self.result, executor, self.deadline)
-        seconds = self.seconds + time.monotonic() - started
-        return summarise(self.study, self.intake, self.result, features, seconds)
+            summary = of_evidence(
+                self.study,
+                self.intake,
+                self.evidence,
+                self.assessment,
+                self.model,
+                executor,
+                self.deadline,
+            )
+        if self.result:
+            summary = of_search(summary, self.study, self.intake, self.result)
+        return (
+            summary
+            | self.findings
+            | {"seconds": round(self.seconds + time.monotonic() - started, 2)}
+        )
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the run folder, and draw the report. An earlier run is kept unless `overwrite`."""
         target = folder.check(Path(path), overwrite)
-        files = contents.public(self.model, self.summary, study_toml(self.study, self.source))
+        files = contents.public(self.model, self.summary, self.recipe)
         if self.study.report:
-            files["report.html"] = contents.report(self.summary, self.result, self.intake)
-        folder.write(target, files | contents.private(self.intake, self.result), overwrite)
+            with threads(self.study.jobs) as executor:
+                files["report.html"] = contents.report(
+                    self.summary, self.model, self.evidence, executor, self.deadline
+                )
+        folder.write(
+            target, files | contents.private(self.intake, self.evidence, self.result), overwrite
+        )
         return target
+
+    def concluded(self, progress: Progress) -> "Run":
+        if self.study.budget:
+            self.summary  # noqa: B018  Read later, it would find the budget spent.
+        if self.study.out:
+            progress("writing the run folder", 0.97)
+            self.save(self.study.out, overwrite=self.study.overwrite)
+        return self
+
+    def warned(self) -> "Run":
+        for warning in self.intake.warnings:
+            warnings.warn(warning, InputWarning, stacklevel=3)
+        return self
 
 
 def fit(table: Any, target: str | None = None, **options: Any) -> Run:
@@ -77,32 +110,64 @@ def fit(table: Any, target: str | None = None, **options: Any) -> Run:
     such as `id`, `group`, `ignore`, `effort` and `seed`; for the time to an event, give `time`
     and `event` in place of `target`. Nothing is written without `out`.
     """
-    run = analyse(table, Study.checked(target=target, **options), time.monotonic())
-    for warning in run.intake.warnings:
-        warnings.warn(warning, InputWarning, stacklevel=2)
-    return run
+    return analyse(table, Study.checked(target=target, **options), time.monotonic()).warned()
 
 
-def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
+def begin(
+    data: Any,
+    study: Study,
+    started: float,
+    progress: Progress,
+    executor: Executor,
+    earlier: Model | None = None,
+) -> tuple[Intake, Deadline]:
     """`started` is when the budget began, on the monotonic clock."""
     deadline = Deadline(started + study.budget) if study.budget else Deadline()
     if study.out:
         folder.check(study.out, study.overwrite)
     progress("reading the table", 0)
-    intake = take_in(read_for(data, study), study)
-    source, rows = Source.of(data), np.arange(len(intake.cohort))
+    intake = take_in(read_for(data, study, earlier), study, earlier)
+    return weighted_by_predictors(
+        intake, study.seed, executor, deadline.share(NUISANCE_SHARE)
+    ), deadline
+
+
+def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
     with threads(study.jobs) as executor:
-        intake = weighted_by_predictors(
-            intake, study.seed, executor, deadline.share(NUISANCE_SHARE)
-        )
-        chosen = plan(intake.cohort, rows, study.effort, study.metric, study.seed)
-        result = learn(
-            intake.cohort, rows, chosen, executor, deadline.share(ENGINE_SHARE), progress
-        )
-    run = Run(study, source, intake, result, time.monotonic() - started, deadline)
-    if study.budget:
-        run.summary  # noqa: B018  Read later, it would find the budget spent.
-    if study.out:
-        progress("writing the run folder", 0.97)
-        run.save(study.out, overwrite=study.overwrite)
-    return run
+        intake, deadline = begin(data, study, started, progress, executor)
+        cohort, rows = intake.cohort, np.arange(len(intake.cohort))
+        limit = deadline.share(ENGINE_SHARE)
+
+        def learnt(menu: str, share: float) -> Result:
+            chosen = plan(cohort, rows, study.effort, study.metric, study.seed, menu)
+            return learn(cohort, rows, chosen, executor, limit.share(share), progress)
+
+        menu = study.printed_as or ("printable" if study.interpretable else "full")
+        result = learnt(menu, 1 if menu == "full" else 0.5)
+        evidence = result.evidence(cohort)
+        findings = {} if menu == "full" else {"unrestricted": _price(evidence, learnt("full", 1))}
+        model = finished(study, intake, result, evidence, executor, deadline)
+    recipe, seconds = study_toml(study, Source.of(data)), time.monotonic() - started
+    run = Run(
+        study,
+        intake,
+        model,
+        evidence,
+        result.assessment,
+        result,
+        seconds,
+        deadline,
+        recipe,
+        findings,
+    )
+    return run.concluded(progress)
+
+
+def _price(printable: Evidence, full: Result) -> dict[str, Any]:
+    """What the unrestricted model reaches, and by how much it is better on the same patients."""
+    jury, theirs = printable.jury(), full.evidence(printable.cohort).predicted
+    keys = dict.fromkeys([next(iter(jury.task.metrics)), jury.task.loss_metric])
+    return {
+        "estimate": {key: asdict(full.assessment.model[key]) for key in keys},
+        "gain": {key: asdict(jury.gain(key, theirs, printable.predicted)) for key in keys},
+    }

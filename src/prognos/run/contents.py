@@ -2,51 +2,67 @@
 
 import io
 import json
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from prognos.arrays import Ints
+from prognos.assess.evidence import Evidence
+from prognos.clock import Deadline
 from prognos.data.writing import csv_bytes
 from prognos.engine import Result
+from prognos.executor import Executor
 from prognos.model.file import FILE_NAME, model_bytes
 from prognos.model.model import Model
+from prognos.report.document import Material
 from prognos.run.intake import Intake
+from prognos.search.ledger import Ledger
+from prognos.tasks import Task
 
 
-def public(model: Model, summary: dict[str, Any], study: str) -> dict[str, bytes]:
-    return {
-        FILE_NAME: model_bytes(model),
-        "summary.json": _json(summary),
-        "study.toml": study.encode(),
-    }
+def public(model: Model, summary: dict[str, Any], study: str | None) -> dict[str, bytes]:
+    files = {FILE_NAME: model_bytes(model), "summary.json": _json(summary)}
+    return files | ({"study.toml": study.encode()} if study else {})
 
 
-def report(summary: dict[str, Any], result: Result, intake: Intake) -> bytes:
+def report(
+    summary: dict[str, Any],
+    model: Model,
+    evidence: Evidence,
+    executor: Executor,
+    deadline: Deadline,
+) -> bytes:
     from prognos.report.page import page  # Only the report needs the plotting library.
 
-    candidates, block = result.candidates, intake.block
-    predicted = candidates.predictions(result.assessment.departures, pooled=True)
-    weights = intake.cohort.weights[result.ledger.rows]
-    charts = candidates.task.charts(predicted, candidates.y, weights)
-    return page(summary, candidates.task, charts, block.describe(intake.predictors)).encode()
+    return page(Material(summary, model, evidence, executor, deadline)).encode()
 
 
-def private(intake: Intake, result: Result) -> dict[str, bytes]:
+def private(intake: Intake, evidence: Evidence, result: Result | None) -> dict[str, bytes]:
     """The files that have a row for each patient."""
-    ledger, candidates = result.ledger, result.candidates
-    place = np.full(len(intake.cohort), -1)
-    place[ledger.rows] = np.arange(len(ledger.rows))
+    task, place = evidence.task, np.full(len(intake.cohort), -1)
+    place[evidence.rows] = np.arange(len(evidence.rows))
     scored = place[intake.positions] >= 0
     place = place[intake.positions][scored]
-    fold = np.repeat(np.arange(len(ledger.folds)), [len(fold.test) for fold in ledger.folds])
-    predicted = candidates.predictions(result.assessment.departures, pooled=False)
-    columns = {"fold": fold[place] + 1, **candidates.task.observed(candidates.y[place])}
-    columns |= candidates.task.columns(predicted[:, place])
+    columns = task.observed(evidence.y[place]) | task.columns(
+        task.respond(evidence.scores[:, place])
+    )
+    files = {}
+    if result:
+        sizes = [len(fold.test) for fold in result.ledger.folds]
+        fold = np.repeat(np.arange(len(sizes)), sizes)
+        columns, files = (
+            {"fold": fold[place] + 1, **columns},
+            _ledger(result.ledger, task, fold, place),
+        )
     labels = {
         f"{name} (id)" if name in columns else name: values[scored]
         for name, values in intake.labels.items()
     }
+    return {"private/predictions.csv": csv_bytes(labels | columns), **files}
+
+
+def _ledger(ledger: Ledger, task: Task, fold: Ints, place: Ints) -> dict[str, bytes]:
     arrays: dict[str, Any] = {"fold": fold, "position": place}
     arrays |= {f"trial_{i}": t.scores for i, t in enumerate(ledger.trials) if t.scores is not None}
     scores = io.BytesIO()
@@ -57,7 +73,7 @@ def private(intake: Intake, result: Result) -> dict[str, bytes]:
             "block": trial.pipeline.block,
             "steps": [_described(step) for step in trial.pipeline.steps],
             "learner": _described(trial.pipeline.learner),
-            "loss": trial.pipeline.loss or trial.pipeline.learner.loss or candidates.task.loss,
+            "loss": trial.pipeline.loss or trial.pipeline.learner.loss or task.loss,
             "points": trial.pipeline.learner.points(),
             "status": trial.status,
             "seconds": trial.seconds,
@@ -66,14 +82,16 @@ def private(intake: Intake, result: Result) -> dict[str, bytes]:
         for trial in ledger.trials
     ]
     return {
-        "private/predictions.csv": csv_bytes(labels | columns),
         "private/ledger.npz": scores.getvalue(),
         "private/ledger.json": _json(trials),
     }
 
 
 def _described(part: Any) -> dict[str, Any]:
-    return {"is": type(part).__name__, **asdict(part)}
+    return {
+        "is": type(part).__name__,
+        **{f.name: getattr(part, f.name) for f in fields(part) if f.repr},
+    }
 
 
 def _json(value: object) -> bytes:

@@ -11,6 +11,7 @@ from prognos.errors import InputError
 from prognos.model.file import FILE_NAME
 
 ENTRIES = ("private", "study.toml", "report.html", "summary.json", FILE_NAME)
+OPTIONAL = ("report.html", "study.toml", "private/ledger.npz", "private/ledger.json")
 
 
 def unused(stem: str) -> Path:
@@ -53,7 +54,7 @@ def write(path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
             for name in files:
                 (path / name).parent.mkdir(mode=0o700, exist_ok=True)
                 (draft / name).replace(path / name)
-            if "report.html" not in files:
-                (path / "report.html").unlink(missing_ok=True)
+            for name in sorted(set(OPTIONAL) - set(files)):
+                (path / name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"The run cannot be saved in {path}: {error.strerror}.") from None

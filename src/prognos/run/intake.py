@@ -1,6 +1,6 @@
 """From a surveyed table to a cohort, with an account of all that was done on the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,14 +9,19 @@ from prognos.blocks.table import TABLE, TableBlock
 from prognos.cohort import Cohort, effective_size
 from prognos.data.cells import Mark
 from prognos.data.columns import Date, Number
-from prognos.data.groups import by_first_appearance, sameness
+from prognos.data.costs import Test, read_costs
+from prognos.data.groups import by_first_appearance
 from prognos.data.order import canonical_order
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
+from prognos.model.model import Model
+from prognos.run.subgroups import sites, subgroups
 from prognos.run.survey import FEWEST_PATIENTS, Survey, survey
+from prognos.search.folds import FIRST_TRAINING
 from prognos.study import Study
-from prognos.tasks import Task
+from prognos.tasks import Survival, Task
 from prognos.tasks.base import as_one
+from prognos.tasks.timed.grids import default_horizons
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,12 @@ class Intake:
     """The row number, and any id, of each of the table's rows that was used."""
     positions: Ints
     """Which row of the cohort each of those became."""
-    sites: list[str]
+    strata: dict[str, tuple[Ints, list[str]]]
+    """For the site and each subgroup column, the cohort's codes and their names."""
+    score: Floats | None
+    """The existing one, to compare with."""
+    tests: dict[str, Test]
+    flow: dict[str, int]
     missing: tuple[str, ...]
     decimal: Mark | None
     excluded: dict[str, str]
@@ -43,13 +53,13 @@ class Intake:
         return self.roles["target" if "target" in self.roles else "event"]
 
 
-def take_in(table: Table, study: Study) -> Intake:
+def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     if not (study.target or study.time or study.event):
         raise InputError(
             "--target is needed: the column to predict; or --time and --event, for the time to an "
             f"event. Choose from {listing(table.names)}."
         )
-    found = survey(table, study)
+    found = survey(table, study, earlier)
     task, y = _fittable(found, study)
     table, named, block = found.table, found.named, found.predictors.block
     distinct = np.flatnonzero(found.originals == np.arange(len(y)))
@@ -62,18 +72,30 @@ def take_in(table: Table, study: Study) -> Intake:
     positions = positions[found.originals]
     weights = np.bincount(positions, found.weights).astype(float)
     weights /= weights.mean()
-    task = task.fitted_to(y[rows], weights, study.metric)
+    times = _numbers(table, named["order_by"], "order-by")[rows] if "order_by" in named else None
+    if earlier:
+        column_order = np.arange(len(column_order))
+    else:
+        task = _within_reach(task, y[rows], times, study).fitted_to(y[rows], weights, study.metric)
     _check_metric(task, study.metric)
+    task, population = task.at_prevalence(study.prevalence, y[rows], weights)
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
-    sites, site_names = _sites(table, named["site"]) if "site" in named else (None, [])
+    by = {
+        table.names[j]: subgroups(table, j)
+        for j in sorted(table.matching(study.subgroups, "subgroups"))
+    }
+    if "site" in named:
+        by[table.names[named["site"]]] = sites(table, named["site"])
+    strata = {name: (codes[rows], labels) for name, (codes, labels) in by.items()}
     cohort = Cohort(
         task,
         task.prepared(y[rows], weights),
         weights,
         by_first_appearance(found.groups[rows]),
         {TABLE: ordered},
-        _times(table, named["order_by"])[rows] if "order_by" in named else None,
-        None if sites is None else sites[rows],
+        times,
+        strata[table.names[named["site"]]][0] if "site" in named else None,
+        population,
     )
     roles = {role: table.names[column] for role, column in named.items()}
     labels: dict[str, Array] = {"row": table.row_numbers}
@@ -87,10 +109,13 @@ def take_in(table: Table, study: Study) -> Intake:
         cohort,
         ordered,
         roles,
-        block.names,
+        earlier.predictors if earlier else block.names,
         labels,
         positions,
-        site_names,
+        strata,
+        _numbers(table, named["compare"], "compare")[rows] if "compare" in named else None,
+        read_costs(study.costs, table, block.names) if study.costs else {},
+        found.flow,
         table.missing + study.missing,
         table.decimal,
         excluded,
@@ -124,21 +149,21 @@ def _check_metric(task: Task, name: str | None) -> None:
         raise InputError(f"--metric cannot be {name!r} for a {task.name} outcome. {advice}")
 
 
-def _times(table: Table, column: int) -> Floats:
+def _within_reach(task: Task, y: Array, times: Floats | None, study: Study) -> Task:
+    """Going forward in time only the later patients are scored, so the horizons must suit them."""
+    if times is None or study.horizons or not isinstance(task, Survival):
+        return task
+    later = y[times > np.quantile(times, FIRST_TRAINING, method="lower")]
+    if not (later["cause"] > 0).any() or later["time"].max() <= task.origin:
+        return task
+    return replace(task, horizons=default_horizons(later, task.origin, task.unit))
+
+
+def _numbers(table: Table, column: int, option: str) -> Floats:
     kind = Number.recognise(table, column) or Date.recognise(table, column)
     if kind is None:
-        raise InputError(f"{table.place(column)} holds neither dates nor numbers (--order-by).")
-    times = kind.read(table, column, [])
-    table.demand(column, ~np.isnan(times), "--order-by needs a date or number in every row")
-    return times
-
-
-def _sites(table: Table, column: int) -> tuple[Ints, list[str]]:
-    """Each row's site, and the sites' names, in the order of the alphabet."""
-    cells = table.cells(column)
-    codes = sameness(cells)
-    table.demand(column, codes >= 0, "--site needs a site in every row")
-    _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
-    names = [str(value).strip() for value in cells.as_written()[first]]
-    order = np.argsort([name.casefold() for name in names])
-    return np.argsort(order)[codes], [names[i] for i in order]
+        raise InputError(f"{table.place(column)} holds neither dates nor numbers (--{option}).")
+    values = kind.read(table, column, [])
+    if option == "order-by":
+        table.demand(column, ~np.isnan(values), "--order-by needs a date or number in every row")
+    return np.where(np.isinf(values), np.nan, values)

@@ -8,9 +8,9 @@ from prognos.clock import Deadline
 from prognos.engine import search
 from prognos.executor import Executor
 from prognos.run.intake import Intake
-from prognos.search.portfolio import plain_plan
+from prognos.search.portfolio import plan
 from prognos.tasks import Survival
-from prognos.tasks.timed.nuisances import nuisances, tilted
+from prognos.tasks.timed.nuisances import correctable, nuisances, tilted
 
 EVIDENCE = 4.0
 """The held-out gain in log likelihood that shows a dependence on the predictors."""
@@ -26,24 +26,31 @@ def weighted_by_predictors(
     cohort = intake.cohort
     if not isinstance(cohort.task, Survival):
         return intake
-    rows, rates = np.arange(len(cohort)), {}
+    rows, rates, notes = np.arange(len(cohort)), {}, list(intake.notes)
     found = nuisances(cohort.task, cohort.y, cohort.weights)
     for name, nuisance in found.items():
         task = nuisance.task
         unseen = replace(cohort, task=task, y=nuisance.y, times=None, sites=None)
-        plan, limit = plain_plan(unseen, rows, seed), deadline.share(1)
-        ledger, among = search(unseen, rows, plan, executor, limit)
+        plain, limit = plan(unseen, rows, "quick", None, seed, "plain"), deadline.share(1)
+        ledger, among = search(unseen, rows, plain, executor, limit)
         weights = cohort.weights[ledger.rows]
         scores = among.null + among.departure(among.choose(weights[None])[0])
         gain = (task.losses(among.null, among.y) - task.losses(scores, among.y)) @ weights
-        if among.worth * gain > EVIDENCE:
-            rates[name] = (np.exp(scores) - np.exp(among.null))[:, np.argsort(ledger.rows)]
-    if not rates:
-        return intake
-    y = tilted(cohort.task, cohort.y, cohort.weights, found, rates)
-    notes = [
-        f"{name.capitalize()} depends on the predictors, so the estimates weight each patient by "
-        "a Cox model of it."
-        for name in rates
-    ]
-    return replace(intake, cohort=replace(cohort, y=y), notes=intake.notes + notes)
+        if among.worth * gain <= EVIDENCE:
+            continue
+        above = (np.exp(scores) - np.exp(among.null))[:, np.argsort(ledger.rows)]
+        if correctable(cohort.task, nuisance, above):
+            rates[name] = above
+            notes.append(
+                f"{name.capitalize()} depends on the predictors, so the estimates weight each "
+                "patient by a Cox model of it."
+            )
+        else:
+            notes.append(
+                f"{name.capitalize()} is all but settled by the predictors, as when late recruits "
+                "cannot reach a horizon. The estimates assume that those who were seen are like "
+                "those who could not be."
+            )
+    if rates:
+        cohort = replace(cohort, y=tilted(cohort.task, cohort.y, cohort.weights, found, rates))
+    return replace(intake, cohort=cohort, notes=notes)

@@ -25,7 +25,7 @@ WIDE = 500
 """Past this many columns they are omics, where zeros and near-perfect markers are ordinary."""
 FOLLOW_UP = re.compile(
     r"\b(vital( status|\d*$)|death|died|dead|deceased|surviv\w*|follow ?up|fu ?time|outcome"
-    r"|discharged?|length of stay|los|(time|days|months|years) to"
+    r"|last (contact|visit|seen|known)|discharged?|length of stay|los|(time|days|months|years) to"
     r"|(os|pfs|dfs|rfs|dss|efs|(relapse|recurrence|disease|progression) free) (status|event))\b"
 )
 
@@ -74,11 +74,10 @@ def choose_predictors(
 
 
 def _leaks(block: TableBlock, outcome: Sequence[Facet]) -> dict[int, str]:
-    found: dict[int, str] = {}
+    spans, starts = ([f.values for f in outcome if f.part == part] for part in ("span", "start"))
+    found = follow_up_leaks(block.x, block.levels, spans, starts) if spans else {}
     for facet in outcome:
-        if facet.timed:
-            found |= follow_up_leaks(block.x, block.levels, facet.values)
-        if np.ptp(facet.values):
+        if facet.part != "start" and np.ptp(facet.values):
             found |= leaks(block.x, block.levels, facet.values, facet.classes)
     return found
 
@@ -107,7 +106,10 @@ def _suspicions(block: TableBlock, outcome: Sequence[Facet]) -> list[str]:
             f"Named like follow-up data: {listing(later)}. Leave out with --ignore whatever is not "
             "yet known when the prediction is to be made."
         )
-    telling = {j for each in outcome for j in near_perfect(x, each.values[::every], each.classes)}
+    # On the scale of age, the age at entry rightly all but gives the age at exit.
+    plain = [each for each in outcome if each.part != "start"]
+    plain = plain[1:] if sum(each.part == "span" for each in plain) > 1 else plain
+    telling = {j for each in plain for j in near_perfect(x, each.values[::every], each.classes)}
     if strong := [block.names[j] for j in sorted(telling)]:
         found.append(
             f"Alone, each of these predicts the outcome almost perfectly: {listing(strong)}. If "

@@ -36,8 +36,9 @@ class Source:
 def study_toml(study: Study, source: Source | None) -> str:
     options = study.model_dump(mode="json", exclude={"out", "overwrite"}, exclude_none=True)
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
-    if study.dictionary:
-        document["dictionary"] = str(study.dictionary.absolute())
+    for name, path in ("dictionary", study.dictionary), ("costs", study.costs):
+        if path:
+            document[name] = str(path.absolute())
     if source:
         document |= {"table": str(source.path), "checksums": {"table": source.sha256}}
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

@@ -1,62 +1,166 @@
 """The results as plain data, for programs and for the report. It holds no patient's row."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from prognos.assess.assessment import Assessment
+from prognos.assess.calibration import slope_and_intercept
+from prognos.assess.evidence import Evidence
 from prognos.assess.intervals import Estimate
-from prognos.assess.subsets import within
-from prognos.data.columns import SHARED_BY
+from prognos.assess.reclassification import compare
+from prognos.assess.subsets import subsets
+from prognos.blocks.table import parameters
+from prognos.clock import Deadline, OutOfTimeError
 from prognos.engine import Result
 from prognos.errors import counted
+from prognos.executor import Executor
+from prognos.explain.costs import cost_curve
 from prognos.explain.hazard_ratios import hazard_ratios
+from prognos.explain.importance import importance
+from prognos.explain.refits import Refitter
+from prognos.model.model import Model
+from prognos.model.uncertainty import Predicted
 from prognos.run.intake import Intake
 from prognos.study import Study
 
+Summary = dict[str, Any]
+MOST_ROWS = 5000
+"""Of those on which intervals and sets are described."""
 
-def summarise(
-    study: Study, intake: Intake, result: Result, features: dict[str, float], seconds: float
-) -> dict[str, Any]:
-    cohort, assessment = intake.cohort, result.assessment
+
+def of_evidence(
+    study: Study,
+    intake: Intake,
+    evidence: Evidence,
+    assessment: Assessment,
+    model: Model,
+    executor: Executor,
+    deadline: Deadline,
+) -> Summary:
+    """All that needs only held-out predictions, and so holds for a validation too."""
+    cohort, task, rows = intake.cohort, evidence.task, evidence.rows
+    features = importance(evidence, executor, deadline)
+    by = {
+        name: [asdict(each) for each in subsets(evidence, codes[rows], labels)]
+        for name, (codes, labels) in intake.strata.items()
+    }
+    everyone = task.questions(
+        task.respond(np.zeros((task.width, len(cohort)))), cohort.y, cohort.standing
+    )
     return {
-        "task": cohort.task.name,
+        "task": task.name,
         "target": intake.target,
-        "outcome": cohort.task.describe(cohort.y[intake.positions]),
+        "outcome": task.describe(cohort.y[intake.positions])
+        | {
+            "rates": {name: q.rate for name, q in everyone.items() if q.weights.any()},
+            "prevalence": study.prevalence,
+        },
         "n_rows": len(intake.positions),
         "n_groups": int(cohort.groups.max()) + 1,
         "n_features": len(intake.block.names),
-        "n_trials": sum(trial.status != "out of time" for trial in result.ledger.trials),
-        "seconds": round(seconds, 2),
-        "metric": result.plan.metric,
+        "n_trials": 0,
+        "flow": {"set_aside": intake.flow, "copies": len(intake.positions) - len(cohort)},
+        "metric": study.metric or task.loss_metric,
         "estimate": _plain(assessment.model),
         "baselines": {name: _plain(each) for name, each in assessment.baselines.items()},
         "gains": {name: _plain(each) for name, each in assessment.gains.items()},
-        "features": [{"name": name, "importance": value} for name, value in features.items()],
-        "hazard_ratios": [
-            asdict(each)
-            for each in hazard_ratios(cohort, intake.block, intake.predictors, list(features))
-        ],
-        "sites": _sites(intake, result),
-        "leaderboard": leaderboard(result, intake),
         "calibration": {
-            "scale": float(result.blend.weights.sum()),
-            "shift": result.blend.shift.tolist(),
-            "quilted": result.candidates.quilted,
+            "outputs": {name: _calibration(evidence, name) for name in evidence.questions}
         },
+        "uncertainty": _uncertainty(evidence, model),
+        "features": list(map(asdict, features)),
+        "sites": by.pop(intake.roles["site"]) if "site" in intake.roles else [],
+        "subgroups": by,
+        "comparison": []
+        if intake.score is None
+        else list(map(asdict, compare(evidence, intake.score[rows]))),
+        "costs": _costs(intake, study.seed, executor, deadline),
         "validation": {
-            "effort": study.effort,
-            "folds": len(result.ledger.folds),
+            "external": True,
             "resamples": assessment.resamples,
             "seed": study.seed,
-            **{role: intake.roles.get(role) for role in ("weight", "site", "order_by")},
-            "n_scored": int(np.isin(intake.positions, result.ledger.rows).sum()),
+            **{role: intake.roles.get(role) for role in ("weight", "site", "order_by", "compare")},
+            "n_scored": int(np.isin(intake.positions, rows).sum()),
         },
         "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
         "notes": intake.notes,
-        "warnings": intake.warnings + _search_warnings(result),
+        "warnings": intake.warnings,
     }
+
+
+def of_search(summary: Summary, study: Study, intake: Intake, result: Result) -> Summary:
+    cohort, blend, scored = intake.cohort, result.blend, result.ledger.rows
+    leading = [each["name"] for each in summary["features"]]
+    scores = np.add(result.candidates.null, result.assessment.departures, dtype=float)
+    count = parameters(intake.block.levels)
+    return summary | {
+        "n_trials": sum(trial.status != "out of time" for trial in result.ledger.trials),
+        "leaderboard": leaderboard(result, intake),
+        "hazard_ratios": list(
+            map(asdict, hazard_ratios(cohort, intake.block, intake.predictors, leading))
+        ),
+        "sample_size": {
+            "parameters": count,
+            "needed": cohort.task.needed(
+                count, scores, result.candidates.y, cohort.weights[scored]
+            ),
+        },
+        "calibration": summary["calibration"]
+        | {
+            "scale": float(blend.weights.sum()),
+            "shift": blend.shift.tolist(),
+            "quilted": result.candidates.quilted,
+        },
+        "validation": summary["validation"]
+        | {
+            "external": False,
+            "effort": study.effort,
+            "folds": len(result.ledger.folds),
+            "blended": result.plan.blended,
+        },
+        "warnings": summary["warnings"] + _search_warnings(result),
+    }
+
+
+def _calibration(evidence: Evidence, name: str) -> dict[str, Any]:
+    slope, intercept = slope_and_intercept(
+        evidence.questions[name], evidence.groups, evidence.task.risky
+    )
+    return _plain({"slope": slope, "intercept": intercept})
+
+
+def _uncertainty(evidence: Evidence, model: Model) -> dict[str, Any]:
+    """How the model's conformal columns behave on the held-out predictions."""
+    if not model.uncertainty:
+        return {}
+    task, rows = (
+        evidence.task,
+        np.arange(0, len(evidence.rows), 1 + len(evidence.rows) // MOST_ROWS),
+    )
+    scores, x = evidence.scores[:, rows], evidence.table.read(evidence.rows[rows])
+    predicted = Predicted(task, x, scores, task.respond(scores), model.coverage)
+    figures = model.uncertainty[0].checked(predicted, evidence.y[rows], evidence.weights[rows])
+    return {"coverage": model.coverage} | {
+        k: v if not isinstance(v, float) or np.isfinite(v) else None for k, v in figures.items()
+    }
+
+
+def _costs(
+    intake: Intake, seed: int, executor: Executor, deadline: Deadline
+) -> list[dict[str, Any]]:
+    if intake.tests:
+        with suppress(OutOfTimeError):
+            return list(
+                map(
+                    asdict,
+                    cost_curve(Refitter.of(intake.cohort, seed, deadline), intake.tests, executor),
+                )
+            )
+    return []
 
 
 def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
@@ -89,21 +193,6 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
         for trial in result.ledger.trials
         if trial.status != "done"
     ]
-
-
-def _sites(intake: Intake, result: Result) -> list[dict[str, Any]]:
-    """Each site's performance when it was left out. One with very few patients is not named."""
-    cohort, scored = intake.cohort, result.ledger.rows
-    if cohort.sites is None:
-        return []
-    sites, weights, found = cohort.sites[scored], cohort.weights[scored], []
-    for site, name in enumerate(intake.sites):
-        rows = np.flatnonzero(sites == site)
-        if len(np.unique(cohort.groups[scored[rows]])) >= SHARED_BY:
-            departures = result.assessment.departures
-            estimates = within(result.candidates, departures, weights, rows, result.plan.seed)
-            found.append({"name": name, "n_rows": len(rows), "estimate": _plain(estimates)})
-    return found
 
 
 def _plain(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.blocks.table import TableBlock
 from prognos.data.codes import without_codes
 from prognos.data.columns import Number
 from prognos.data.copies import originals
@@ -14,12 +15,13 @@ from prognos.data.readers import read_table
 from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
+from prognos.model.model import Model
 from prognos.run.grouping import group_rows
 from prognos.run.named import named_columns
 from prognos.run.predictors import Predictors, choose_predictors
 from prognos.study import Study
 from prognos.tasks import Task
-from prognos.tasks.base import as_one
+from prognos.tasks.base import Facet, as_one
 from prognos.tasks.outcome import Outcome
 from prognos.tasks.timed.reading import FollowUp
 
@@ -42,22 +44,36 @@ class Survey:
     warnings: list[str]
     notes: list[str]
     """What was done to the data that calls for no action."""
+    flow: dict[str, int]
+    """How many rows were set aside, by what they had."""
 
 
-def read_for(data: Any, study: Study) -> Table:
+def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
     spelled = tuple(name for role in SPELLED if (name := getattr(study, role)) is not None)
-    table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary))
+    mark = earlier.decimal if earlier else None
+    table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary, mark))
+    if earlier and earlier.missing:
+        table = without_codes(table, earlier.missing, required=False)
     return without_codes(table, study.missing) if study.missing else table
 
 
-def survey(table: Table, study: Study) -> Survey:
-    """The study need not name an outcome."""
+def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
+    """The study need not name an outcome. An `earlier` model settles task and predictors."""
     named = named_columns(table, study)
     warnings, notes = list(table.notes), [table.about] if table.about else []
     weights, outcome = _weights(table, named.get("weight")), None
+    flow, starts = dict[str, int](), []
     if column := _outcome(table, named, study):
-        used = _usable_rows(column, weights, warnings)
+        used, flow = _usable_rows(column, weights)
+        warnings += [
+            f"Set aside: {counted(count, 'row')} with {why}." for why, count in flow.items()
+        ]
         table, weights, outcome = table.take(used), weights[used], column.settle(used, study)
+        if isinstance(column, FollowUp) and "start" in named:
+            starts = [Facet(column.start[used], part="start")]
+        if earlier:
+            own = earlier.task.at(study.horizons) if study.horizons else earlier.task
+            outcome = own.translated(*outcome)
     facets = outcome[0].facets(outcome[1]) if outcome else []
     y = as_one(facets) if facets else None
     others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
@@ -66,7 +82,11 @@ def survey(table: Table, study: Study) -> Survey:
     groups, notes = grouping.groups, notes + grouping.notes
     why = "an identifier, or a code for the outcome: each value has only one"
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
-    found = choose_predictors(table, study, set(named.values()), groups, facets)
+    if earlier:
+        block = TableBlock(earlier.schema, earlier.schema.encode(table, warnings))
+        found = Predictors(block, {}, [])
+    else:
+        found = choose_predictors(table, study, set(named.values()), groups, facets + starts)
     original = originals(
         found.block.x, found.block.levels, np.zeros(len(table)) if y is None else y
     )
@@ -77,7 +97,7 @@ def survey(table: Table, study: Study) -> Survey:
             "original, which counts that much more, so that no copy is scored as a new patient."
         )
         groups = linked(groups, original)
-    return Survey(table, named, outcome, weights, groups, found, original, warnings, notes)
+    return Survey(table, named, outcome, weights, groups, found, original, warnings, notes, flow)
 
 
 def _outcome(table: Table, named: dict[str, int], study: Study) -> Outcome | FollowUp | None:
@@ -94,11 +114,11 @@ def _weights(table: Table, column: int | None) -> Floats:
     return weights
 
 
-def _usable_rows(outcome: Outcome | FollowUp, weights: Floats, warnings: list[str]) -> Ints:
-    usable = np.ones(len(weights), bool)
+def _usable_rows(outcome: Outcome | FollowUp, weights: Floats) -> tuple[Ints, dict[str, int]]:
+    usable, flow = np.ones(len(weights), bool), {}
     for cause, aside in (outcome.unusable() | {"a weight of zero": weights == 0}).items():
         if count := np.count_nonzero(aside & usable):
-            warnings.append(f"Set aside: {counted(int(count), 'row')} with {cause}.")
+            flow[cause] = int(count)
         usable &= ~aside
     used = np.flatnonzero(usable)
     if len(used) < FEWEST_PATIENTS:
@@ -107,4 +127,4 @@ def _usable_rows(outcome: Outcome | FollowUp, weights: Floats, warnings: list[st
             f"{outcome.place} has {counted(len(used), 'sample')} with an outcome{weighted}. At "
             f"least {FEWEST_PATIENTS} are needed, of more than one class or value."
         )
-    return used
+    return used, flow

@@ -1,6 +1,7 @@
 """The plan for a cohort: which of the portfolio's pipelines suit its shape, on how many folds."""
 
 import tomllib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -18,7 +19,7 @@ Batch = tuple[Pipeline, ...]
 """Pipelines whose first steps are the same, and so are fitted once for them all."""
 
 CONSTANT, PLAIN_LINEAR = "constant", "plain linear"
-FILES = ("common", "clinical", "timed", "wide")
+FILES = ("common", "clinical", "timed", "wide", "light", "printable")
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,21 @@ class Plan:
     resamples: int
     metric: str
     seed: int
+    blended: bool = True
+    """Whether the model may be a blend of pipelines, and not just the best one."""
+
+    def among(self, names: Collection[str]) -> "Plan":
+        batches = (tuple(p for p in batch if p.name in names) for batch in self.batches)
+        return replace(self, batches=tuple(filter(None, batches)))
 
 
-def plan(cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int) -> Plan:
+def plan(
+    cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int, menu: str = "full"
+) -> Plan:
+    """The `menu` is `full`, `light`, `plain`, `printable`, or one kind of printable model."""
     batches = []
     for block in cohort.blocks:
-        shape: dict[str, Any] = _shape(cohort, block, rows) | {"effort": effort}
+        shape: dict[str, Any] = _shape(cohort, block, rows) | {"effort": effort, "menu": menu}
         listed = [
             b for file in map(_portfolio, FILES) if _applies(file, shape) for b in file["batch"]
         ]
@@ -49,14 +59,8 @@ def plan(cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int)
         settings["resamples"],
         metric or cohort.task.loss_metric,
         seed,
+        settings["blended"],
     )
-
-
-def plain_plan(cohort: Cohort, rows: Ints, seed: int) -> Plan:
-    """The baselines alone."""
-    whole = plan(cohort, rows, "quick", None, seed)
-    batches = (tuple(p for p in b if p.name in (CONSTANT, PLAIN_LINEAR)) for b in whole.batches)
-    return replace(whole, batches=tuple(filter(None, batches)), folds=min(whole.folds, 5))
 
 
 @cache
@@ -82,11 +86,14 @@ def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
 
 
 def _applies(entry: dict[str, Any], shape: dict[str, Any]) -> bool:
-    """Whether every condition holds: a pair is a half-open range, and anything else a value."""
-    return all(
-        wanted[0] <= shape[name] < wanted[1] if isinstance(wanted, list) else shape[name] == wanted
-        for name, wanted in entry.get("when", {}).items()
-    )
+    """Whether every condition holds. A pair of numbers is a half-open range, and words a choice."""
+
+    def holds(value: Any, wanted: Any) -> bool:
+        if not isinstance(wanted, list):
+            return bool(value == wanted)
+        return value in wanted if isinstance(value, str) else wanted[0] <= value < wanted[1]
+
+    return all(holds(shape[name], wanted) for name, wanted in entry.get("when", {}).items())
 
 
 def _settings(entry: dict[str, Any], shape: dict[str, Any]) -> dict[str, Any]:

@@ -71,7 +71,11 @@ class Candidates:
     """Whether to calibrate the level too. Across sites or periods, no shift carries over."""
     sites: Ints | None = None
     """If given, patients are ranked only against others of their own site."""
+    population: Floats | None = None
+    """How many each row stands for in the metrics, though not in the choice of weights."""
     quilted: bool = False
+    blended: bool = True
+    """If not, the best trial alone is chosen, and calibrated."""
 
     @property
     def patches(self) -> Floats:
@@ -81,8 +85,11 @@ class Candidates:
         paths = [path.take(rows, axis=-1) for path in self.paths]
         null = self.null.take(rows, axis=-1)
         sites = None if self.sites is None else self.sites[rows]
+        population = None if self.population is None else self.population[rows]
         y, groups = self.y[rows], self.groups[rows]
-        return replace(self, y=y, groups=groups, null=null, paths=paths, sites=sites)
+        return replace(
+            self, y=y, groups=groups, null=null, paths=paths, sites=sites, population=population
+        )
 
     def departure(self, blend: Blend) -> Floats:
         """A blend's scores less `null`."""
@@ -99,6 +106,7 @@ class Candidates:
         rank below chance. Ranks are therefore taken with one intercept for all folds.
         """
         chosen = [self.task.metrics[name] for name in metrics]
+        weights = weights if self.population is None else weights * self.population
         predicted = {
             ranks: self.predictions(departure, ranks) for ranks in {m.ranks for m in chosen}
         }
@@ -147,6 +155,8 @@ class Candidates:
         return [self._blend(*each, start) for each in zip(points, leaders, weights, strict=True)]
 
     def _blend(self, points: Ints, leader: int, weights: Floats, start: Blend | None) -> Blend:
+        if not self.blended:
+            return self._weigh(points, weights, np.array([leader]), None)
         blend = self._weigh(points, weights, np.arange(len(points)), start)
         if self.metric == self.task.loss_metric:
             return blend
@@ -199,7 +209,8 @@ class Candidates:
         evidence = self.worth / self.task.dispersion(float(best / weights.sum()))
         precision = (SHIFT if self.shifts else 1e12) * np.eye(count + width)
         precision[:count, :count] = _precision(len(trials), len(patches))
-        prior = np.append(np.full(count, TOTAL / len(trials)), np.zeros(width))
+        total = TOTAL if len(trials) > 1 else 1
+        prior = np.append(np.full(count, total / len(trials)), np.zeros(width))
         found = posterior_mode(
             self.task,
             self.y[rows],

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from prognos.model.forms import Form, Ramps, Waves
+from prognos.learners.printable import rounded
+from prognos.model.forms import Above, Form, Ramps, Waves
 from prognos.sample import Sample
 from prognos.steps.base import Step
 
@@ -27,6 +28,28 @@ class Bend(Step):
         columns, piece = np.nonzero(wide & (wide.sum(axis=1, keepdims=True) > 1))
         height = np.full(len(columns), self.height / np.sqrt(self.pieces), np.float32)
         return Ramps(columns, knots[columns, piece], height / spans[columns, piece], height)
+
+
+class Cut(Step):
+    """Replace each column by 0/1 marks of whether it exceeds a few round values."""
+
+    pieces: int = 5
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        columns, thresholds = list[int](), list[float]()
+        shares = np.arange(1, self.pieces) / self.pieces
+        for column, values in enumerate(sample.x[:: 1 + len(sample.x) // 5000].T):
+            cuts = np.quantile(values, shares, method="lower").astype(float)
+            # The roundest value that stays near its quantile.
+            reach = np.diff(cuts, prepend=values.min(), append=values.max())
+            cuts = rounded(cuts, np.minimum(reach[:-1], reach[1:]) / 2)
+            useful = [cut for cut in np.unique(cuts) if values.min() <= cut < values.max()]
+            found = useful or np.unique(values)[-2:-1].tolist()
+            columns += [column] * len(found)
+            thresholds += found
+        return Above(
+            np.array(columns or [0]), np.array(thresholds or [0], np.float32), sample.x.shape[1]
+        )
 
 
 class Fourier(Step):

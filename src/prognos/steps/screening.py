@@ -7,6 +7,7 @@ from prognos.learners.ridge import Ridge
 from prognos.model.forms import Form, Scale, Select
 from prognos.sample import Sample
 from prognos.steps.base import Step
+from prognos.steps.numbers import Standardise, Unskew
 
 
 class Screen(Step):
@@ -36,3 +37,20 @@ class Reweight(Step):
         part = np.sqrt(np.square(weights).sum(axis=0) * squares / len(sample.x))
         gain = (part / (part.mean() + 1e-12) + 0.1) ** self.power
         return Scale(gain / np.sqrt(np.mean(gain**2)))
+
+
+class Pick(Step):
+    """Keep a few columns as they are, in their own units.
+
+    They are chosen by their part in a ridge fit and by their own link with the outcome.
+    """
+
+    keep: int = 20
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        width = sample.x.shape[1]
+        if width <= self.keep:
+            return Select(np.arange(width), width)
+        for step in Unskew(), Standardise(), Reweight():
+            sample = step.fit_apply(sample, rng)[1]
+        return Screen(self.keep).fit(sample, rng)

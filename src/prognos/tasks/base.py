@@ -15,6 +15,7 @@ from prognos.arrays import Array, Floats, Ints
 from prognos.errors import InputError
 from prognos.tasks.charts import Chart
 from prognos.tasks.metrics import Metric
+from prognos.tasks.questions import Question
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Facet:
     values: Array
     classes: int = 0
     """How many there are, or 0 for a quantity."""
-    timed: bool = False
-    """Whether it is the length of follow-up."""
+    part: Literal["outcome", "span", "start"] = "outcome"
+    """A span is a length of follow-up, and a start is the moment from which it counts."""
 
 
 def as_one(facets: Sequence[Facet]) -> Array:
@@ -59,6 +60,10 @@ class Task(ABC):
     """What turns a mean of `targets` into scores, where anything does."""
     loss: ClassVar[str] = "Direct"
     """What steps and learners minimise, unless the portfolio names another of `LOSSES`."""
+    risky: ClassVar[bool] = True
+    """Whether its outputs are risks, and not values."""
+    conformal: ClassVar[str]
+    """Which of `UNCERTAINTIES` covers its outcome."""
 
     @property
     @abstractmethod
@@ -88,9 +93,21 @@ class Task(ABC):
         """The outcomes, with whatever the losses and the metrics need for each row."""
         return y
 
+    def apart(self, y: Array, weights: Floats) -> Array:
+        """Some prepared rows as a cohort of their own, perhaps followed differently."""
+        return y
+
     def at(self, horizons: Sequence[float]) -> "Task":
         """The task that predicts for these times."""
         raise InputError(f"--horizons is for the time to an event, not for a {self.name} outcome.")
+
+    def at_prevalence(
+        self, prevalence: float | None, y: Array, weights: Floats
+    ) -> tuple["Task", Floats | None]:
+        """The task for a population with this much of the outcome, and what rows stand for."""
+        if prevalence:
+            raise InputError(f"--prevalence is for two classes, not for a {self.name} outcome.")
+        return self, None
 
     def facets(self, y: Array) -> list[Facet]:
         return [Facet(y)]
@@ -139,8 +156,75 @@ class Task(ABC):
         return predicted
 
     @abstractmethod
+    def numbers(self, predicted: Floats) -> dict[str, Floats]:
+        """The numeric columns that users get, each a row of `predicted`."""
+
     def columns(self, predicted: Floats) -> dict[str, Array]:
-        """Predictions as the columns that users get."""
+        """All the columns that users get."""
+        return dict(self.numbers(predicted))
+
+    @property
+    @abstractmethod
+    def labels_of_outputs(self) -> dict[str, str]:
+        """What each *output* is of, in words. Outputs are the numbers to explain and to plot."""
+
+    def outputs(self, predicted: Floats) -> dict[str, Floats]:
+        numbers = self.numbers(predicted)
+        return {name: numbers[name] for name in self.labels_of_outputs}
+
+    @property
+    def leading(self) -> list[str]:
+        """The outputs to show, where not all can be."""
+        return list(self.labels_of_outputs)
+
+    @abstractmethod
+    def linked(self, predicted: Floats) -> dict[str, Floats]:
+        """The outputs on the scale where effects add up."""
+
+    @property
+    @abstractmethod
+    def recipe(self) -> str:
+        """How a sum of `intercepts` and `effects` becomes a prediction, in words."""
+
+    @abstractmethod
+    def intercepts(self, scores: Floats) -> dict[str, Floats]:
+        """What a printed model starts from, given the scores of one to whom nothing adds."""
+
+    def predicting_as(self, earlier: "Task") -> "Task":
+        """This task, but with the earlier one's correction for the population."""
+        return self
+
+    def constant(self, y: Array, weights: Floats) -> Floats:
+        """The scores for which `respond` gives these rows' own mean."""
+        return self.null(y, weights)
+
+    def effects(self, changes: Floats) -> Floats:
+        """Changes of scores, alike at all times, as changes of each `leading` output's link."""
+        return changes
+
+    @abstractmethod
+    def questions(self, predicted: Floats, y: Array, weights: Floats) -> dict[str, Question]:
+        """Each output beside what happened."""
+
+    def arms(self, y: Array) -> tuple[Ints, list[str]]:
+        """A code for each row and the codes' names, if the outcome sorts patients into groups."""
+        return np.zeros(len(y), int), ["All"]
+
+    @abstractmethod
+    def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
+        """How many patients each of Riley's criteria asks for, given these held-out scores."""
+
+    def gain(self, scores: Floats, y: Array, weights: Floats) -> tuple[float, float]:
+        """The mean loss of the constant model, and how much less that of these scores is."""
+        null = np.repeat(self.null(y, weights)[:, None], len(y), axis=1)
+        before, after = (
+            float(np.average(self.losses(s, y), weights=weights)) for s in (null, scores)
+        )
+        return before, before - after
+
+    @abstractmethod
+    def translated(self, task: "Task", y: Array) -> tuple["Task", Array]:
+        """Another cohort's outcomes, which were read as `task`, in this task's terms."""
 
     def observed(self, y: Array) -> dict[str, Array]:
         """The outcome as columns, in the user's spelling."""
@@ -158,6 +242,6 @@ class Task(ABC):
     def interpret(self, headline: float) -> str:
         """The headline metric's value, in words for someone who has not met it."""
 
-    @abstractmethod
     def charts(self, predicted: Floats, y: Array, weights: Floats) -> list[Chart]:
-        """Plots of held-out predictions against the outcome."""
+        """Plots that only this task has. Those that `questions` can give are drawn for all."""
+        return []

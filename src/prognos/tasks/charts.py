@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints, Mask
-from prognos.tasks.metrics import tallies
+from prognos.arrays import Floats, Ints
 
 SMALLEST_BIN = 10
 
@@ -19,8 +18,12 @@ class Series:
     y: Floats
     low: Floats | None = None
     high: Floats | None = None
+    style: Literal["line", "points", "joined", "steps", "faint"] = "line"
+    """Between `low` and `high`, points have bars, joined or not, and the others a band."""
+    colour: int | None = None
+    """Its place in the palette, if not its own place in the chart."""
     at_risk: Sequence[str] = ()
-    """If given, it is a curve of steps, and these counts go under the chart's `ticks`."""
+    """The counts that go under the chart's `ticks`."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,8 @@ class Chart:
     reference: Literal["diagonal"] | float | None = "diagonal"
     """A guiding line: the diagonal, or a level."""
     ticks: Floats | None = None
-
-
-def roc(label: str, score: Floats, case: Mask, weights: Floats) -> Series:
-    """The curve on a fixed grid of false-positive rates."""
-    found, alarms = (np.append(0, np.cumsum(w[::-1])) for w in tallies(score, case, weights))
-    grid = np.linspace(0, 1, 101)
-    curve = np.interp(grid, alarms / alarms[-1], found / found[-1])
-    return Series(label, np.append(0, grid), np.append(0, curve))
+    tick_labels: Sequence[str] = ()
+    y_limits: tuple[float, float] | None = None
 
 
 def bins(predicted: Floats, most: int = 10) -> list[Ints]:
@@ -58,11 +55,3 @@ def wilson(share: Floats, size: Floats, z: float = 1.96) -> tuple[Floats, Floats
     centre = share + z**2 / (2 * size)
     reach = z * np.sqrt(share * (1 - share) / size + (z / (2 * size)) ** 2)
     return (centre - reach) / (1 + z**2 / size), (centre + reach) / (1 + z**2 / size)
-
-
-def reliability(label: str, risk: Floats, case: Mask, weights: Floats) -> Series:
-    """Observed against predicted shares, with intervals for Kish's effective sample size."""
-    groups = bins(risk)
-    observed = binned(case.astype(float), weights, groups)
-    size = np.array([weights[rows].sum() ** 2 / (weights[rows] ** 2).sum() for rows in groups])
-    return Series(label, binned(risk, weights, groups), observed, *wilson(observed, size))

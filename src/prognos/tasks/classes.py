@@ -10,11 +10,13 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.tasks import metrics
 from prognos.tasks.base import Expansion, Facet, Task
-from prognos.tasks.charts import Chart, reliability, roc
-from prognos.tasks.labels import Label
+from prognos.tasks.labels import Label, matched
 from prognos.tasks.metrics import Metric
+from prognos.tasks.questions import Question
+from prognos.tasks.sample_size import for_risks
 
 FEW = 5
+SUREST = 1e-12
 METRICS = {
     "auc": Metric(
         "AUC",
@@ -54,8 +56,13 @@ class Classes(Task):
     """What is added to each class's probability before they are scaled to sum to one."""
     balanced: bool = False
     """Whether to pick the class whose probability most exceeds its share, and not the likeliest."""
+    factors: tuple[float, ...] = ()
+    """How much commoner each class is in the population than in the sample."""
+    column: str = ""
+    """The outcome's name, without which a label such as 1 says little."""
 
     loss_metric: ClassVar = "log_loss"
+    conformal: ClassVar = "Sets"
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
@@ -81,10 +88,14 @@ class Classes(Task):
 
     def respond(self, scores: Floats) -> Floats:
         floors = np.array(self.floors or [0.0])
-        return (self.probabilities(scores) + floors[:, None]) / (1 + floors.sum())
+        if not self.factors:
+            return (self.probabilities(scores) + floors[:, None]) / (1 + floors.sum())
+        odds = (self.probabilities(scores) + floors[:, None]) * np.array(self.factors)[:, None]
+        return np.asarray(odds / odds.sum(axis=0))
 
     def merits(self, predicted: Floats) -> Floats:
-        return predicted / np.array(self.floors)[:, None] if self.balanced else predicted
+        shares = np.multiply(self.floors, self.factors or 1)
+        return predicted / shares[:, None] if self.balanced else predicted
 
     def tempered(self, losses: Floats, y: Array) -> Floats:
         if not self.floors:
@@ -115,9 +126,38 @@ class Classes(Task):
     def observed(self, y: Array) -> dict[str, Array]:
         return {"observed": self.spell(y)}
 
+    def numbers(self, predicted: Floats) -> dict[str, Floats]:
+        return {f"p_{label}": p for label, p in zip(self.labels, predicted, strict=True)}
+
     def columns(self, predicted: Floats) -> dict[str, Array]:
-        risks = {f"p_{label}": p for label, p in zip(self.labels, predicted, strict=True)}
-        return {"prediction": self.spell(self.merits(predicted).argmax(axis=0)), **risks}
+        picked = self.spell(self.merits(predicted).argmax(axis=0))
+        return {"prediction": picked, **self.numbers(predicted)}
+
+    @property
+    def labels_of_outputs(self) -> dict[str, str]:
+        return {f"p_{self.labels[k]}": self._named(k) for k in self.scored}
+
+    def _named(self, k: int) -> str:
+        return f"{self.column} = {self.labels[k]}" if self.column else repr(str(self.labels[k]))
+
+    def questions(self, predicted: Floats, y: Array, weights: Floats) -> dict[str, Question]:
+        return {
+            name: Question(predicted[k], 1.0 * (y == k), weights, label)
+            for k, (name, label) in zip(self.scored, self.labels_of_outputs.items(), strict=True)
+        }
+
+    def arms(self, y: Array) -> tuple[Ints, list[str]]:
+        return y, list(map(self._named, range(self.classes)))
+
+    def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
+        entropy, gain = self.gain(scores, y, weights)
+        shares = np.bincount(y, weights) / weights.sum()
+        r2, most = -np.expm1([-2 * gain, -2 * entropy])
+        return for_risks(parameters * (self.classes - 1), r2, most, (shares * (1 - shares)).max())
+
+    def translated(self, task: Task, y: Array) -> tuple[Task, Array]:
+        assert isinstance(task, Classes)
+        return self, matched(task.labels, self.labels, "class")[y]
 
     def spell(self, y: Array) -> Array:
         labels: Array = np.array(self.labels)[y]
@@ -135,28 +175,10 @@ class Classes(Task):
             if count < FEW
         ]
 
-    def charts(self, predicted: Floats, y: Array, weights: Floats) -> list[Chart]:
-        counts = np.bincount(y, minlength=len(self.labels))
-        present = [k for k in self.scored if 0 < counts[k] < len(y)]
-        commonest = sorted(present, key=lambda k: -counts[k])[:8]
-        shown = [(str(self.labels[k]), predicted[k], y == k, weights) for k in sorted(commonest)]
-        return [
-            Chart(
-                "Discrimination (ROC)",
-                "The nearer to the top left, the better. The diagonal is chance.",
-                "False-positive rate (1 - specificity)",
-                "True-positive rate (sensitivity)",
-                [roc(*each) for each in shown],
-            ),
-            Chart(
-                "Calibration",
-                "Patients are grouped by predicted probability. On the diagonal, the "
-                "probabilities can be taken at face value. Bars are 95% intervals.",
-                "Predicted probability",
-                "Observed share",
-                [reliability(*each) for each in shown],
-            ),
-        ]
+
+def logit(p: Floats) -> Floats:
+    p = np.clip(p, SUREST, 1 - SUREST)
+    return np.log(p / (1 - p))
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -192,6 +214,32 @@ class Binary(Classes):
 
     def probabilities(self, scores: Floats) -> Floats:
         return sigmoid(np.concatenate([-scores, scores]))
+
+    @property
+    def recipe(self) -> str:
+        return "The risk is then 1 / (1 + exp(-sum))."
+
+    def predicting_as(self, earlier: Task) -> Task:
+        assert isinstance(earlier, Binary)
+        return replace(self, factors=earlier.factors)
+
+    def constant(self, y: Array, weights: Floats) -> Floats:
+        return self.null(y, weights) - np.diff(np.log(self.factors or (1, 1)))
+
+    def intercepts(self, scores: Floats) -> dict[str, Floats]:
+        return {"Intercept": scores[:, 0] + np.diff(np.log(self.factors or (1, 1)))}
+
+    def linked(self, predicted: Floats) -> dict[str, Floats]:
+        return self.outputs(np.log(predicted / predicted[0]))
+
+    def at_prevalence(
+        self, prevalence: float | None, y: Array, weights: Floats
+    ) -> tuple[Task, Floats | None]:
+        if not prevalence:
+            return replace(self, factors=()), None
+        sampled = float(np.average(y, weights=weights))
+        factors = (1 - prevalence) / (1 - sampled), prevalence / sampled
+        return replace(self, factors=factors), np.array(factors)[y]
 
     def describe(self, y: Array) -> dict[str, Any]:
         negative, positive = map(str, self.labels)
@@ -254,6 +302,19 @@ class Multiclass(Classes):
         odds = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), -40))
         p: Floats = odds / odds.sum(axis=-2, keepdims=True)
         return p
+
+    @property
+    def recipe(self) -> str:
+        return (
+            "Each class's probability is then its exp(sum), over the total of those for all "
+            "classes."
+        )
+
+    def intercepts(self, scores: Floats) -> dict[str, Floats]:
+        return {"Intercept": scores[:, 0]}
+
+    def linked(self, predicted: Floats) -> dict[str, Floats]:
+        return self.outputs(np.log(predicted) - np.log(predicted).mean(axis=0))
 
     def describe(self, y: Array) -> dict[str, Any]:
         return {"classes": self.counts(y), "description": f"one of {self.width} classes"}

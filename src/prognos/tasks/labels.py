@@ -1,12 +1,15 @@
 """The values of a column of classes or of events: their spelling, their order and their sense."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from prognos.arrays import Ints
 from prognos.data.cells import category_key
 from prognos.data.table import Cells
+from prognos.errors import InputError, listing
 
 Label = str | int | float | bool
 EVENTS = re.compile(
@@ -56,3 +59,15 @@ def label(value: Any) -> Label:
 def rank(key: str) -> tuple[int, float, str]:
     """Numbers by size, then words by the alphabet."""
     return (0, float(key), "") if re.fullmatch(r"-?\d+(\.\d+)?", key) else (1, 0, key)
+
+
+def matched(found: Sequence[Label], known: Sequence[Label], noun: str) -> Ints:
+    """The position of each of another cohort's labels among a model's."""
+    positions = {category_key(each): position for position, each in enumerate(known)}
+    for each in found:
+        if category_key(each) not in positions:
+            raise InputError(
+                f"The model knows no {noun} {str(each)!r}, but only {listing(map(str, known))}. "
+                "Recode the outcome as it was in training."
+            )
+    return np.array([positions[category_key(each)] for each in found], int)

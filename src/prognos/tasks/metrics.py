@@ -37,6 +37,12 @@ class Metric:
         return np.asarray(self.measure(predicted, y, weights)[self.part])
 
     @property
+    def in_words(self) -> str:
+        """The label as it reads within a sentence."""
+        proper = self.label.split()[0] in ("Brier", "Harrell's") or not self.label[1].islower()
+        return self.label if proper else self.label[0].lower() + self.label[1:]
+
+    @property
     def sign(self) -> int:
         """1 where higher is better, -1 where lower is, and 0 where neither is."""
         return {"loss": -1, "ratio": 0, "slope": 0}.get(self.bounds, 1)

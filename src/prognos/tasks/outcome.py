@@ -22,6 +22,7 @@ class Outcome:
     """The outcome as read. Its task is settled later, on the rows that are really used."""
 
     cells: Cells
+    name: str
     place: str
     numbers: Floats | None
     """Each row's value, if the column holds numbers."""
@@ -35,8 +36,8 @@ class Outcome:
             # A word such as "None" is a class of its own, unless the rest is plainly a quantity.
             worded = {category_key(value) for value in cells.values[:1000]} & (NO_VALUE - UNKNOWN)
             if study.task or not worded or len(cells.values) > MOST_NUMBERED_CLASSES:
-                return cls(cells, table.place(column), numbers)
-        return cls(cells, table.place(column), None)
+                return cls(cells, table.names[column], table.place(column), numbers)
+        return cls(cells, table.names[column], table.place(column), None)
 
     def unusable(self) -> dict[str, Mask]:
         """The rows that have to be set aside, by what they have."""
@@ -59,14 +60,14 @@ class Outcome:
         if len(labels) == 2 and study.task != "multiclass":
             if self._positive(labels, y, study.positive) == 0:
                 labels, y = labels[::-1], 1 - y
-            return Binary(tuple(labels)), y
+            return Binary(tuple(labels), column=self.name), y
         if study.task == "binary" or study.positive is not None:
             option = "--task binary" if study.task == "binary" else "--positive"
             raise InputError(
                 f"{self.place} has {len(labels)} classes ({listing(map(str, labels))}), and "
                 f"{option} needs two. Recode the column, or drop {option}."
             )
-        return Multiclass(tuple(labels)), y
+        return Multiclass(tuple(labels), column=self.name), y
 
     def _classes(self, rows: Array) -> tuple[list[Label], Array]:
         """Labels in order, each in its commonest spelling, and each row's position in them."""

@@ -9,8 +9,9 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.tasks import metrics
 from prognos.tasks.base import Expansion, Task
-from prognos.tasks.charts import Chart, Series, binned, bins
 from prognos.tasks.metrics import Metric
+from prognos.tasks.questions import Question
+from prognos.tasks.sample_size import for_quantity
 
 ROUNDING = 0.05
 METRICS = {
@@ -30,6 +31,8 @@ class Regression(Task):
     name: ClassVar = "regression"
     loss_metric: ClassVar[str] = "rmse"
     link: ClassVar = "identity"
+    risky: ClassVar = False
+    conformal: ClassVar = "Interval"
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
@@ -72,8 +75,34 @@ class Regression(Task):
     def respond(self, scores: Floats) -> Floats:
         return self.origin + self.unit * scores.astype(float)
 
-    def columns(self, predicted: Floats) -> dict[str, Array]:
+    def numbers(self, predicted: Floats) -> dict[str, Floats]:
         return {"prediction": predicted[0]}
+
+    @property
+    def labels_of_outputs(self) -> dict[str, str]:
+        return {"prediction": ""}
+
+    @property
+    def recipe(self) -> str:
+        return "The sum is the prediction."
+
+    def intercepts(self, scores: Floats) -> dict[str, Floats]:
+        return {"Intercept": self.respond(scores)[:, 0]}
+
+    def linked(self, predicted: Floats) -> dict[str, Floats]:
+        return self.outputs(predicted)
+
+    def effects(self, changes: Floats) -> Floats:
+        return self.unit * changes
+
+    def questions(self, predicted: Floats, y: Array, weights: Floats) -> dict[str, Question]:
+        return {"prediction": Question(predicted[0], y, weights)}
+
+    def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
+        return for_quantity(parameters, float(metrics.r2(self.respond(scores), y, weights)))
+
+    def translated(self, task: Task, y: Array) -> tuple[Task, Array]:
+        return self, y
 
     def describe(self, y: Array) -> dict[str, Any]:
         centre, spread = float(y.mean()), float(y.std(ddof=1))
@@ -85,33 +114,6 @@ class Regression(Task):
             f"In new patients, the model is expected to explain {max(headline, 0):.0%} of the "
             "variation in the outcome."
         )
-
-    def charts(self, predicted: Floats, y: Array, weights: Floats) -> list[Chart]:
-        groups = bins(predicted[0])
-        error = y - predicted[0]
-        centre, bias, square = (binned(v, weights, groups) for v in (predicted[0], error, error**2))
-        spread = np.sqrt(np.maximum(square - bias**2, 0))
-        reach = 1.96 * spread / np.sqrt([len(rows) for rows in groups])
-        observed = centre + bias
-        return [
-            Chart(
-                "Observed against predicted",
-                "Patients are grouped by prediction. On the diagonal, predictions are right on "
-                "average. Bars are 95% intervals of the mean.",
-                "Mean prediction",
-                "Mean outcome",
-                [Series("", centre, observed, observed - reach, observed + reach)],
-            ),
-            Chart(
-                "Residuals",
-                "Outcome minus prediction, in the same groups. Bars reach one standard deviation "
-                "each way, and show how far off a single prediction may be.",
-                "Mean prediction",
-                "Residual",
-                [Series("", centre, bias, bias - spread, bias + spread)],
-                reference=0,
-            ),
-        ]
 
 
 @dataclass(frozen=True)

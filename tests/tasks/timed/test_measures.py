@@ -117,7 +117,7 @@ def test_metrics_recover_what_censoring_and_late_entry_conceal(causes, entry, in
         assert found == pytest.approx(expected, abs=tolerance), name
 
 
-def test_curves_and_their_errors_match_the_libraries():
+def test_curves_match_the_libraries():
     table, at = followed(400, causes=2, step=0.5), np.array([1.0, 2.5, 6])
     y = follow_up(table.time.to_numpy(), table.event.to_numpy())
     ours = LifeTable.of(y, np.ones(len(y)), 2)
@@ -129,18 +129,3 @@ def test_curves_and_their_errors_match_the_libraries():
     ours = LifeTable.of(y, np.ones(len(y)), 1)
     fitter = lifelines.KaplanMeierFitter().fit(table.time, table.event, entry=table.entry)
     np.testing.assert_allclose(1 - ours.incidence(at)[0], fitter.predict(at))
-    steps = ours.events[0] / ours.at_risk / (ours.at_risk - ours.events[0] + 1e-12)
-    greenwood = fitter.predict(at) * np.sqrt((ours.times <= at[:, None]) @ steps)
-    np.testing.assert_allclose(ours.incidence_error(at, ours.at_risk)[0], greenwood)
-
-
-def test_the_error_of_an_incidence_is_its_spread_over_cohorts():
-    at, values, errors = np.array([4.0]), [], []
-    for seed in range(300):
-        table = followed(200, seed, causes=2)
-        life = LifeTable.of(
-            follow_up(table.time.to_numpy(), table.event.to_numpy()), np.ones(200), 2
-        )
-        values.append(life.incidence(at))
-        errors.append(life.incidence_error(at, life.at_risk))
-    np.testing.assert_allclose(np.mean(errors, axis=0), np.std(values, axis=0), rtol=0.1)

@@ -40,6 +40,33 @@ def timed(table, **options):
             ["alive"],
         ),
         (["alive", "not alive"], {}, ["not alive"], ["alive"]),
+        (
+            ["No relapse", "Relapse", "Non-relapse mortality"],
+            {},
+            ["Non-relapse mortality", "Relapse"],
+            ["No relapse"],
+        ),
+        (
+            ["Alive", "Non-Hodgkin Lymphoma", "Died disease-free"],
+            {},
+            ["Died disease-free", "Non-Hodgkin Lymphoma"],
+            ["Alive"],
+        ),
+        (["Censored", "Uncensored"], {}, ["Uncensored"], ["Censored"]),
+        (["relapse", "non-relapse"], {}, ["relapse"], ["non-relapse"]),
+        (["Alive", "Dead", "Dead", "[Not Available]", "Not reported"], {}, ["Dead"], ["Alive"]),
+        (
+            ["Completed", "Withdrawal by subject", "Death"],
+            {},
+            ["Death"],
+            ["Completed", "Withdrawal by subject"],
+        ),
+        (
+            ["Alive, well", "Gone", "Dead"],
+            {"censored": "Alive, well,Gone"},
+            ["Dead"],
+            ["Alive, well", "Gone"],
+        ),
         ([0, 1, 2], {}, ["1", "2"], ["0"]),
         ([1], {}, ["1"], []),
         ([0, 1, 2], {"task": "survival"}, ["1 or 2"], ["0"]),
@@ -73,6 +100,11 @@ def test_events_are_read_as_they_were_meant_and_the_reading_is_told(
         ([0, 1], "CNSR"),
         (["yes", "no"], "alive"),
         (["dead", "ok"], "status"),
+        (["Yes", "No", "Lost"], "alive"),
+        (["Yes", "No"], "survival"),
+        ([1, 2], "death 1=yes 2=no"),
+        ([0, 1, 9], "status"),
+        (["Functioning", "Lost", "Died"], "status"),
     ],
 )
 def test_an_ambiguous_event_is_refused_with_the_mend(values, name):
@@ -89,6 +121,9 @@ def test_an_ambiguous_event_is_refused_with_the_mend(values, name):
             {},
             "row 8: 'soon'",
         ),
+        ({"months": lambda t: t.months.where(t.status == "dead")}, {}, "100% of the censored rows"),
+        ({"months": 20240131}, {}, "dates as bare digits"),
+        ({}, {"censored": 0}, "has no value '0'"),
         ({"months": 0}, {}, "no one was followed"),
         ({"status": "alive"}, {}, "has no events"),
         ({"status": np.arange(120)}, {}, "120 different values"),
@@ -173,7 +208,9 @@ def test_columns_that_give_away_the_follow_up_are_left_out():
         "flag": 1 * dead,
         "place": np.where(dead, rng.choice(["home", "ward"], 300), None),
         "last_seen": table.admitted + later,
-        "age_at_exit": (table.age + table.months / 12).round(1),
+        "age_at_exit": (table.age + table.months / 12).round(),
+        "last_year": (table.admitted + later).dt.year,
+        "pfs_days": np.minimum(30.44 * table.months, rng.exponential(2000, 300)).round(),
         "relapse_free": np.minimum(table.months, rng.exponential(60, 300).round(1)),
     }
     assert set(timed(table.assign(**leaks)).excluded) == set(leaks)
@@ -185,3 +222,10 @@ def test_a_start_date_that_limits_follow_up_is_no_leak():
     rare = table.months < closed / 8
     table = table.assign(months=np.where(rare, table.months, closed), status=1 * rare)
     assert not timed(table).excluded
+
+
+def test_on_the_scale_of_age_a_year_of_birth_makes_no_other_column_a_leak():
+    table = clinic(400, task="survival")
+    table = table.assign(born=(2020 - table.age).round(), exit=table.age + table.months / 12 + 0.01)
+    intake = timed(table.drop(columns="months"), time="exit", entry="age")
+    assert not intake.excluded

@@ -38,7 +38,7 @@ def test_the_constant_model_is_the_kaplan_meier_curve_however_many_are_tied(step
 def test_the_delivered_risks_are_the_true_ones(causes, entry):
     table, new = followed(4000, causes=causes, entry=entry, informative=True), followed(500, 1)
     run = prognos.fit(table, **timed_options(table, horizons="5,0.5,2", effort="quick"))
-    predicted = run.model.predict(new)
+    predicted = run.model.predict(new).filter(like="risk")
     names = ["risk"] if causes == 1 else ["risk_1", "risk_2"]
     assert list(predicted) == [f"{name}_{h}" for name in names for h in ("0.5", "2", "5")]
     expected = true_risks(new.x, [0.5, 2, 5], causes).reshape(-1, len(new)).T
@@ -48,7 +48,7 @@ def test_the_delivered_risks_are_the_true_ones(causes, entry):
 def test_a_model_predicts_for_other_horizons_within_its_follow_up(runs):
     model, new = runs["survival"].model, clinic(5, 1)
     first = model.task.horizons[0]
-    predicted = model.predict(new, horizons=[100, first])
+    predicted = model.predict(new, horizons=[100, first]).filter(like="risk")
     np.testing.assert_allclose(predicted.iloc[:, 0], model.predict(new).iloc[:, 0])
     assert (predicted.risk_100 > predicted.iloc[:, 0]).all()
     with pytest.raises(prognos.InputError, match="horizon 500 lies outside"):
@@ -169,3 +169,22 @@ def test_hazard_ratios_of_columns_chosen_by_the_outcome_get_no_interval():
     found = prognos.fit(wide, **timed_options(table, features="x,g*")).summary["hazard_ratios"]
     assert 3 <= len(found) <= 15
     assert {each["low"] for each in found} == {None}
+
+
+def registry(rows=4000):
+    """Ten years' recruits, and one closing date: the latest can never be seen for five years."""
+    table = followed(rows).assign(year=np.random.default_rng(1).uniform(0, 10, rows))
+    time = np.minimum(table.true_time, 10 - table.year)
+    return table.assign(time=time, event=time == table.true_time, site=table.year // 3.4)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"order_by": "year"}, {"site": "site"}, {"subgroups": "site"}]
+)
+def test_follow_up_that_ends_on_one_date_does_not_look_like_miscalibration(options):
+    table = registry()
+    options = timed_options(table, **options, features="x,year", horizons=[2, 5], effort="quick")
+    summary = prognos.fit(table, **options).summary
+    for part in [summary, *summary["sites"], *summary["subgroups"].get("site", [])]:
+        for key in ("observed_expected_2", "observed_expected_5"):
+            assert part["estimate"][key]["value"] in (None, pytest.approx(1, abs=0.09))

@@ -7,10 +7,10 @@ import lzma
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
+from prognos import errors
 from prognos.data import limits
 from prognos.errors import InputError
 
@@ -68,10 +68,4 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 def library(name: str, path: Path) -> Any:
     """A module from the extra `formats`."""
-    try:
-        return import_module(name)
-    except ImportError:
-        raise InputError(
-            f"Reading {path.name} needs the extra 'formats'. Install it, in a clone of Prognos, "
-            'with: pip install ".[formats]"'
-        ) from None
+    return errors.optional(name, "formats", f"Reading {path.name}")

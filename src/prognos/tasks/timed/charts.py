@@ -7,14 +7,12 @@ import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.data.columns import SHARED_BY
-from prognos.tasks.charts import Chart, Series, binned, bins, wilson
+from prognos.tasks.charts import Chart, Series
 from prognos.tasks.timed.curves import LifeTable, at_risk
-from prognos.tasks.timed.grids import round_steps, spelled
+from prognos.tasks.timed.grids import round_steps
 from prognos.tasks.timed.measures import Measures
 
-MOST_HORIZONS = 6
 MOST_CAUSES = 4
-EVENTS_A_BIN = 20
 GROUPS = {1: ["All"], 2: ["Low", "High"], 3: ["Low", "Middle", "High"]}
 
 
@@ -30,13 +28,7 @@ class Plots:
     def charts(self) -> list[Chart]:
         counts = np.bincount(self.y["cause"], minlength=len(self.causes) + 1)[1:]
         shown = sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_CAUSES] if counts[k])
-        horizons = self.measures.horizons
-        spread = np.linspace(0, len(horizons) - 1, min(len(horizons), MOST_HORIZONS)).round()
-        return [
-            *map(self.risk_groups, shown),
-            *(self.calibration(shown, position) for position in horizons[spread.astype(int)]),
-            *self.over_time(shown),
-        ]
+        return [*map(self.risk_groups, shown), *self.over_time(shown)]
 
     @property
     def risks(self) -> Floats:
@@ -62,7 +54,9 @@ class Plots:
             followed = at_risk(self.y[rows], np.ones(len(rows)), at).round()
             cells = [f"<{SHARED_BY}" if 0 < n < SHARED_BY else f"{n:,.0f}" for n in followed]
             curve = 1 - incidence if single else incidence
-            series.append(Series(label, np.append(grid[0], grid), curve, at_risk=cells))
+            series.append(
+                Series(label, np.append(grid[0], grid), curve, style="steps", at_risk=cells)
+            )
         return Chart(
             "Survival by risk group"
             if single
@@ -75,32 +69,6 @@ class Plots:
             reference=None,
             ticks=ticks,
         )
-
-    def calibration(self, shown: list[int], position: int) -> Chart:
-        horizon = self.measures.times[position]
-        return Chart(
-            f"Calibration at {spelled(horizon)} {self.unit}".strip(),
-            "Patients are grouped by predicted risk. On the diagonal, the risks can be taken at "
-            "face value. Bars are 95% intervals.",
-            "Predicted risk",
-            "Observed risk",
-            [self._reliability(cause, position) for cause in shown],
-        )
-
-    def _reliability(self, cause: int, position: int) -> Series:
-        risk, at = self.risks[cause, position], self.measures.times[[position]]
-        events = np.count_nonzero((self.y["cause"] == cause + 1) & (self.y["time"] <= at))
-        groups = bins(risk, most=int(np.clip(events // EVENTS_A_BIN, 3, 10)))
-        observed, sizes = np.empty((2, len(groups)))
-        for group, rows in enumerate(groups):
-            table, weights = self.life_table(rows), self.weights[rows]
-            # Kish's effective number at risk.
-            squares = np.maximum(at_risk(self.y[rows], weights**2, table.times), 1e-12)
-            error = table.incidence_error(at, table.at_risk**2 / squares)[cause, 0]
-            share = observed[group] = min(table.incidence(at)[cause, 0], 1)
-            sizes[group] = share * (1 - share) / error**2 if 0 < share < 1 and error else len(rows)
-        centres = binned(risk, self.weights, groups)
-        return Series(self.causes[cause], centres, observed, *wilson(observed, sizes))
 
     def over_time(self, shown: list[int]) -> list[Chart]:
         times, data = self.measures.times, (self.y, self.weights)

@@ -68,28 +68,17 @@ class LifeTable:
         before = np.cumprod(np.append(1, 1 - self.shares))[:-1]
         return self._summed(before * self.events / self.at_risk, at, left=False)
 
-    def incidence_error(self, at: Floats, rows: Floats) -> Floats:
-        """Its standard error by the delta method, where `rows` were at risk at each of `times`."""
-        before = np.cumprod(np.append(1, 1 - self.shares))[:-1]
-        own, every = self.events / self.at_risk, self.shares
-        to_come = self.incidence(at)[..., None] - self.incidence(self.times)[:, None]
-        lost = to_come / np.maximum(1 - every, 1e-12)
-        square = (before - lost) ** 2 * own[:, None] + lost**2 * (every - own)[:, None]
-        spread = square - (before * own[:, None] - lost * every) ** 2
-        return np.sqrt(np.maximum((spread * (self.times <= at[:, None])) @ (1 / rows), 0))
-
     def clock(self, at: Floats, left: bool = False) -> Floats:
         """Minus the log of survival by these times, or with `left`, until just before them."""
         return self._summed(self._steps, at, left)
 
-    def clock_at_event(self, at: Floats) -> Floats:
-        """How far into its own time's step an event comes, which is near the middle.
+    def unspent(self, at: Floats) -> Floats:
+        """How much of its own time's step on the clock an event leaves, which is about half.
 
-        This is where a constant rate of one on the clock is the likeliest, however many are tied.
+        With that, a constant rate of one is the likeliest, however many events are tied.
         """
         which = np.searchsorted(self.times, at)
-        share, step = self.shares[which], self._steps[which]
-        return self.clock(at, left=True) + np.minimum(1 - step * (1 - share) / share, step)
+        return np.maximum(self._steps[which] / self.shares[which] - 1, 0)
 
     @property
     def _steps(self) -> Floats:

@@ -8,18 +8,21 @@ import numpy as np
 from prognos.arrays import Ints, Mask
 from prognos.data import limits
 from prognos.data.cells import UNKNOWN, category_key
+from prognos.data.codes import NINES, NO_ANSWER
 from prognos.data.identifiers import words
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
-from prognos.tasks.labels import EVENTS, NEGATED, label, rank, spellings, uncoded
+from prognos.tasks.labels import EVENTS, label, rank, spellings, uncoded
 
 CENSORED = re.compile(
-    r"0|n|no|f|none|ned|(alive|living|surviv|lost|withdr|moved|ongoing|still|end of)\b.*|surviv\w+"
-    r"|withdr\w+|ltfu|.*censor.*|drop(ped)?[-_ ]?out|emigrat\w+|.*[-_ ]?free"
+    r"0|n|no|f|none|ned|lt?fu|(.*[-_ ])?censor\w*.*|drop(ped)?[-_ ]?out|.*[-_ ]?free|lost[-_ ].+"
+    r"|(alive|living|surviv|withdr|transfer|emigrat|moved|ongoing|still|end of|completed).*"
+    r"|(in )?remission|(no|not|never|did not|without)[-_ ].+"
 )
-ALIVE = re.compile(r"alive|living|surviv\w+")
-DEATH = re.compile(r"dead|died|death|deceased|expired")
-INVERTED = re.compile(r"\b(cens\w*|cnsr|alive|living|survived|survivor|free|lost)\b")
+DEATH = re.compile(r"dead|died|die|deaths?|deceased|expired|mortality")
+NOT_DEAD = re.compile(rf"(no|not|did not)[-_ ]({DEATH.pattern})")
+NOT_ALIVE = re.compile(r"(not|did not|non)[-_ ]?(alive|living|surviv\w+|censored)")
+INVERTED = re.compile(r"\b(cens\w*|cnsr|alive|living|survived|survivor|free|lost)\b|survival$")
 """A column with such a name may mark those without the event. Habits differ, even for `cens`."""
 BLANK = "blank"
 FEW_BLANKS = 0.1
@@ -39,9 +42,8 @@ class Events:
         cells, place = table.cells(column), table.place(column)
         keys = [category_key(value) for value in cells.values]
         spelled = {key: str(label(value)) for key, value in spellings(cells).items()}
-        spelled = {key: spelled[key] for key in sorted(spelled.keys() - UNKNOWN, key=rank)}
-        blanks = cells.spread([key in UNKNOWN for key in keys], True)
-        if len(spelled) > 2 * limits.CAUSES:
+        spelled = {key: spelled[key] for key in sorted(spelled, key=rank) if not _unknown(key)}
+        if len(spelled) > limits.CLASSES:
             raise InputError(
                 f"{place} has {len(spelled):,} different values, but --event takes a column that "
                 "says whether, or of what cause, each patient had the event."
@@ -49,6 +51,7 @@ class Events:
         if asked:
             censored = _declared(asked, spelled, place)
         else:
+            blanks = cells.spread([key not in spelled for key in keys], True)
             censored = _inferred(spelled, table.names[column], blanks, place)
         # Words for death alone are one cause, however each typist put it.
         causes: dict[str, list[str]] = {}
@@ -61,7 +64,7 @@ class Events:
             )
         codes = {key: code for code, same in enumerate(causes.values(), start=1) for key in same}
         codes |= dict.fromkeys(censored, 0)
-        unknown = 0 if censored & UNKNOWN else -1
+        unknown = 0 if "" in censored else -1
         return cls(
             tuple(" or ".join(spelled[key] for key in same) for same in causes.values()),
             (*(spelled[key] for key in spelled if key in censored), *[BLANK] * (unknown == 0)),
@@ -74,36 +77,44 @@ class Events:
         return Events(tuple(self.causes[k - 1] for k in present[1:]), self.censored, cause[:-1])
 
 
+def _unknown(key: str) -> bool:
+    return key in UNKNOWN or key.startswith("n/a ") or bool(NO_ANSWER.fullmatch(key.strip("[]()")))
+
+
 def _declared(asked: tuple[str, ...], spelled: dict[str, str], place: str) -> set[str]:
-    keys = {"" if category_key(v) == BLANK else category_key(v): v for v in asked}
-    if (whole := category_key(", ".join(asked))) in spelled:  # One value, with commas of its own.
-        return {whole}
-    for key, value in keys.items():
+    found, pieces = set(), list(asked)
+    numbered = all(rank(key)[0] == 0 for key in spelled)
+    while pieces:  # A value may have commas of its own.
+        joined = [category_key(", ".join(pieces[:count])) for count in range(1, len(pieces) + 1)]
+        count = max((n for n, key in enumerate(joined, start=1) if key in spelled), default=1)
+        key = "" if joined[count - 1] == BLANK or _unknown(joined[count - 1]) else joined[count - 1]
         # No one is censored at 0, if the rest are the events 1 and 2.
-        if key not in spelled and key not in (*UNKNOWN, "0"):
-            advice = did_you_mean(value, spelled.values())
-            raise InputError(f"{place} has no value {value!r} (--censored). {advice}")
-    return set(keys)
+        if key and key not in spelled and not (key == "0" and numbered):
+            advice = did_you_mean(pieces[0], spelled.values())
+            raise InputError(f"{place} has no value {pieces[0]!r} (--censored). {advice}")
+        found.add(key)
+        del pieces[:count]
+    return found
 
 
 def _inferred(spelled: dict[str, str], name: str, blanks: Mask, place: str) -> set[str]:
-    def ambiguous(why: str, example: str | None = None) -> InputError:
+    def ambiguous(why: str, example: str = "VALUE") -> InputError:
         return InputError(
             f"{place} holds {listing(spelled.values())}, and {why}. Say which values mean that the "
-            f"event was not seen, as in --censored {example or 'VALUE'}."
+            f"event was not seen, as in --censored {example}."
         )
 
     keys = list(spelled)
-    if all(rank(key)[0] == 0 or key in ("y", "n", "yes", "no", "t", "f") for key in keys):
-        if INVERTED.search(words(name)):
-            raise ambiguous("by its name it could mark either the events or the censored", "1")
-        if keys == ["1", "2"] and blanks.mean() <= FEW_BLANKS:
-            return {"1"}  # As R's survival package has it.
-    if any(key.startswith("-") and rank(key)[0] == 0 for key in keys):
-        raise ambiguous("a negative code could mean censored, or missing")
-    censored = {key for key in keys if _means_censored(uncoded(key))}
+    numbers = [float(key) for key in keys if rank(key)[0] == 0]
+    if (numbers or {"y", "n", "yes", "no", "t", "f"} & set(keys)) and INVERTED.search(words(name)):
+        raise ambiguous("by its name it could mark either the events or the censored")
+    if any(n < 0 or (n in NINES and n - 1 not in numbers) for n in numbers):
+        raise ambiguous("a code such as -1 or 9 could mean censored, or unknown (see --missing)")
+    if keys == ["1", "2"] and blanks.mean() <= FEW_BLANKS and not re.search(r"\d ?[=:]", name):
+        return {"1"}  # As R's survival package has it.
+    censored = {key for key in keys if _means_censored(uncoded(key), keys)}
     if censored or not keys:
-        return censored
+        return censored | ({"lost"} & set(keys))  # By itself, it could be a graft that was lost.
     if count := int(blanks.sum()):
         raise ambiguous(f"{counted(count, 'blank cell')} could mean censored, or unknown", BLANK)
     if not all(key == "1" or EVENTS.fullmatch(uncoded(key)) for key in keys):
@@ -111,11 +122,11 @@ def _inferred(spelled: dict[str, str], name: str, blanks: Mask, place: str) -> s
     return censored
 
 
-def _means_censored(key: str) -> bool:
-    if CENSORED.fullmatch(key):
-        return True
-    negated = NEGATED.fullmatch(key)
-    # "No relapse" is no event, but "not alive" and "non-cancer death" are.
-    if not negated or ALIVE.fullmatch(negated[1]):
+def _means_censored(key: str, keys: list[str]) -> bool:
+    """`No relapse` is no event, but `not alive`, `died disease-free` and `non-cardiac` are."""
+    if any(map(DEATH.fullmatch, re.findall("[a-z]+", key))):
+        return bool(NOT_DEAD.fullmatch(key))
+    if NOT_ALIVE.fullmatch(key):
         return False
-    return not (DEATH.search(key) and " " in negated[1].replace("-", " ").replace("_", " "))
+    opposed = len(keys) == 2 and re.sub(r"^non[-_ ]?", "", key) in set(keys) - {key}
+    return bool(CENSORED.fullmatch(key) or (opposed and any(map(EVENTS.fullmatch, keys))))

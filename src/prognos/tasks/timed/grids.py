@@ -79,7 +79,8 @@ def knots(y: Array, start: float) -> Floats:
     times, counts = np.unique(events, return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[: 2 * KNOTS]
     shared = times[commonest[counts[commonest] >= SHARED_BY]]
-    return np.unique([*np.linspace(start, rounded_up(y["time"].max()), KNOTS), *means, *shared])
+    end = max(round(start + rounded_up(y["time"].max() - start, 2), 12), y["time"].max())
+    return np.unique([*np.linspace(start, end, KNOTS), *means, *shared])
 
 
 def period_ends(y: Array, among: Floats, causes: int) -> Floats:

@@ -35,8 +35,7 @@ class Measures:
         # By the trapezoid rule, from an error of zero at the origin.
         steps = np.diff(self.times, prepend=self.origin)
         shares = (steps + np.append(steps[1:], 0)) / 2 / steps.sum()
-        integrated = np.tensordot(shares, np.nan_to_num(scores), (0, 1))
-        integrated = np.where(np.isfinite(scores).any(axis=1), integrated, np.nan)
+        integrated = np.tensordot(shares, scores, (0, 1))
         scores = np.concatenate([scores, integrated[:, None]], axis=1)
         return np.concatenate([scores, scores.mean(axis=0, keepdims=True)])
 

@@ -8,9 +8,11 @@ import numpy as np
 from prognos.arrays import Array, Floats
 from prognos.tasks.timed.curves import LifeTable, follow_up
 from prognos.tasks.timed.task import Survival
+from prognos.tasks.timed.weights import MOST_TILT
 
 FEWEST = 20
 """Of the censorings, or late entries, that a model is fitted to."""
+UNSEEN = 0.03
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,15 @@ def nuisances(task: Survival, y: Array, weights: Floats) -> dict[str, Nuisance]:
             table = LifeTable.of(own, weights, 1)
             found[name] = Nuisance(fitted, fitted.prepared(own, weights), table, sign, offset)
     return found
+
+
+def correctable(task: Survival, nuisance: Nuisance, rates: Floats) -> bool:
+    """Whether nearly every kind of patient has a fair chance of being seen at every time.
+
+    Otherwise no one can stand for them, and tilts would only unbalance the cases and the rest.
+    """
+    extreme = np.abs(nuisance.excess(rates, task.times[:, None])) > np.log(MOST_TILT)
+    return bool(extreme.any(axis=0).mean() <= UNSEEN)
 
 
 def tilted(

@@ -34,6 +34,7 @@ class FollowUp:
 
     time: Floats
     entry: Floats
+    start: Floats
     events: Events
     unit: str
     place: str
@@ -64,7 +65,8 @@ class FollowUp:
         if "entry" in named:
             entry = _entry(table, named["entry"], start if dated else None, time)
         events = Events.read(table, named["event"], study.censored, study.task == "survival")
-        return cls(time, entry, events, unit, table.place(named["event"]), table.place(last))
+        _check_gaps(time, events.cause, table.place(last))
+        return cls(time, entry, start, events, unit, table.place(named["event"]), table.place(last))
 
     def unusable(self) -> dict[str, Mask]:
         unknown = np.isnan(self.time) | (self.events.cause < 0)
@@ -116,7 +118,27 @@ def _moments(table: Table, column: int, option: str) -> tuple[Floats, bool]:
         return Date(date.order).read(table, column, []), True
     values = Number(unit=number.unit if number else "").read(table, column, [])
     table.demand(column, ~np.isinf(values), f"--{option} cannot be infinite")
+    known = values[~np.isnan(values)]
+    for scale in 1, 100:  # As in 202403, and 20240331.
+        year, month = np.divmod(known // scale, 100)
+        if len(known) and ((year >= 1900) & (year <= 2100) & (month >= 1) & (month <= 12)).all():
+            raise InputError(
+                f"{table.place(column)} holds dates as bare digits, such as {known[0]:.0f}. Write "
+                "them as year-month-day, such as 2024-03-31."
+            )
     return values, False
+
+
+def _check_gaps(time: Floats, cause: Ints, place: str) -> None:
+    """Without their times, the censored would be set aside, and everyone would seem to die."""
+    sides = {"censored rows": np.isnan(time[cause == 0]), "events": np.isnan(time[cause > 0])}
+    shares = {name: gaps.mean() for name, gaps in sides.items() if len(gaps) >= 3}
+    if len(shares) == 2 and np.ptp(list(shares.values())) > 0.3:
+        name = max(shares, key=shares.__getitem__)
+        raise InputError(
+            f"{place} is empty for {shares[name]:.0%} of the {name}, and leaving them out would "
+            "distort every risk. Give each patient's time to the event or else to the last contact."
+        )
 
 
 def _entry(table: Table, column: int, start: Floats | None, time: Floats) -> Floats:

@@ -14,10 +14,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.data.codes import suspect_codes
 from prognos.errors import InputError, counted, listing
 from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.charts import Chart
+from prognos.tasks.classes import SUREST
+from prognos.tasks.labels import matched
 from prognos.tasks.metrics import Metric
+from prognos.tasks.questions import Question
+from prognos.tasks.sample_size import for_risks
 from prognos.tasks.timed import grids
 from prognos.tasks.timed.catalogue import catalogue, named
 from prognos.tasks.timed.charts import Plots
@@ -50,6 +55,7 @@ class Survival(Task):
     name: ClassVar[str] = "survival"
     loss_metric: ClassVar = "integrated_brier"
     loss: ClassVar = "Cox"
+    conformal: ClassVar = "Onset"
 
     def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> Self:
         knots = grids.knots(y, self.origin)
@@ -61,12 +67,20 @@ class Survival(Task):
     def prepared(self, y: Array, weights: Floats, excess: Excess | None = None) -> Array:
         """Adds the `exposure` in each period, the `cell` of scores with the event, and weights."""
         table, ended = LifeTable.of(y, weights, len(self.causes)), y["cause"] > 0
-        stop = table.clock(y["time"])
-        stop[ended] = table.clock_at_event(y["time"][ended])
-        exposure = self.spent(stop) - self.spent(table.clock(y["entry"]))
-        cell = (y["cause"] - 1) * self.periods + np.searchsorted(self.ends[:-1], y["time"])
+        start, stop = (
+            np.interp(y[end], self.knots, self.clock, left=0) for end in ("entry", "time")
+        )
+        stop[ended] -= table.unspent(y["time"][ended])
+        exposure = np.maximum(self.spent(stop) - self.spent(start), 0)
+        period = np.searchsorted(self.ends[:-1], y["time"])
+        exposure[period, np.arange(len(y))] += 1e-5 * ended  # An event takes some time at risk.
+        cell = (y["cause"] - 1) * self.periods + period
         y = amended(y, exposure=exposure.T.astype(np.float32), cell=np.where(ended, cell, -1))
         return weighted(y, weights, table, self.times, excess)
+
+    def apart(self, y: Array, weights: Floats) -> Array:
+        own = weighted(y, weights, LifeTable.of(y, weights, len(self.causes)), self.times)
+        return amended(own, tilt=np.ones_like(y["tilt"]))
 
     def at(self, horizons: Sequence[float]) -> Self:
         for horizon in horizons:
@@ -165,34 +179,147 @@ class Survival(Task):
         """Each cause against all else, and any against none, since a leak may show just one."""
         causes = range(1, len(self.causes) + 1) if len(self.causes) > 1 else ()
         marks = [y["cause"] > 0, *(y["cause"] == cause for cause in causes)]
-        return [Facet(y["time"], timed=True), *(Facet(1 * mark, 2) for mark in marks)]
+        spans = [y["time"], *[y["time"] - y["entry"].clip(0)] * bool((y["entry"] > 0).any())]
+        return [*(Facet(span, part="span") for span in spans), *(Facet(1 * m, 2) for m in marks)]
 
     def respond(self, scores: Floats) -> Floats:
         return self.incidence(scores, self.times).reshape(-1, scores.shape[-1])
 
+    def rates(self, scores: Floats) -> Floats:
+        """Shaped `(causes, periods, rows)`."""
+        rates = np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE))
+        return rates.reshape(len(self.causes), self.periods, -1)
+
+    def stretches(self, times: Floats) -> tuple[Ints, Floats, Ints]:
+        """The clock cut at the edges and at `times`: each piece's period and length, and how many
+        pieces come before each time."""
+        clock = np.interp(times, self.knots, self.clock)
+        cuts = np.union1d(self.edges, clock)
+        return (
+            np.searchsorted(self.edges[1:-1], cuts[1:]),
+            np.diff(cuts),
+            np.searchsorted(cuts, clock),
+        )
+
     def incidence(self, scores: Floats, times: Floats) -> Floats:
         """The chance of each cause by these times, shaped `(causes, times, rows)`."""
-        rates = np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE))
-        rates = rates.reshape(len(self.causes), self.periods, -1)
-        clock, total = np.interp(times, self.knots, self.clock), rates.sum(axis=0)
+        rates = self.rates(scores)
+        total = rates.sum(axis=0)
         if len(rates) == 1:
-            return -np.expm1(-self.spent(clock).T @ total)[None]
-        # Between two cuts the rates are constant, and so is each cause's share of the events.
-        cuts = np.union1d(self.edges, clock)
-        period = np.searchsorted(self.edges[1:-1], cuts[1:])
-        hazard = np.diff(cuts)[:, None] * total[period]
+            return -np.expm1(-self.spent(np.interp(times, self.knots, self.clock)).T @ total)[None]
+        # Within a piece the rates are constant, and so is each cause's share of the events.
+        period, lengths, passed = self.stretches(times)
+        hazard = lengths[:, None] * total[period]
         events = np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard) * (1 - 1e-9)
-        risks = np.zeros((len(rates), len(cuts), total.shape[-1]))
+        risks = np.zeros((len(rates), len(period) + 1, total.shape[-1]))
         np.cumsum((rates / total)[:, period] * events, axis=1, out=risks[:, 1:])
-        return risks[:, np.searchsorted(cuts, clock)]
+        return risks[:, passed]
 
-    def columns(self, predicted: Floats) -> dict[str, Array]:
+    @cached_property
+    def _places(self) -> dict[str, tuple[int, int]]:
+        """Each column's cause, and its position in `times`."""
         names = [f"risk_{cause}" for cause in self.causes] if len(self.causes) > 1 else ["risk"]
         return {
-            f"{name}_{spelled(horizon)}": risks[position]
-            for name, risks in zip(names, self.measures.by_cause(predicted), strict=True)
-            for horizon, position in zip(self.horizons, self.measures.horizons, strict=True)
+            f"{name}_{spelled(self.times[position])}": (k, position)
+            for k, name in enumerate(names)
+            for position in self.measures.horizons.tolist()
         }
+
+    def numbers(self, predicted: Floats) -> dict[str, Floats]:
+        risks = self.measures.by_cause(predicted)
+        return {name: risks[place] for name, place in self._places.items()}
+
+    @property
+    def labels_of_outputs(self) -> dict[str, str]:
+        return {name: " by ".join(self._words(*place)) for name, place in self._places.items()}
+
+    @property
+    def leading(self) -> list[str]:
+        return list(self._places)[len(self.horizons) - 1 :: len(self.horizons)]
+
+    @property
+    def recipe(self) -> str:
+        if len(self.causes) == 1:
+            return "With the intercept of one horizon, the risk by then is 1 - exp(-exp(sum))."
+        return (
+            "With the intercepts of one stretch of time, each cause's hazard in it is exp(sum). "
+            "Of those "
+            "still free, the share 1 - exp(-total hazard) have an event in it, of each cause in "
+            "proportion."
+        )
+
+    def intercepts(self, scores: Floats) -> dict[str, Floats]:
+        times, single = np.array(self.horizons), len(self.causes) == 1
+        if not single:
+            times = np.union1d(times, [end for end in self.ends if end < times[-1]])
+        spent = self.spent(np.interp(times, self.knots, self.clock))
+        hazards = self.rates(scores)[..., 0] @ (spent if single else np.diff(spent, prepend=0))
+        lead = "Intercept, by" if single else "Intercept, for the stretch up to"
+        return {
+            f"{lead} {self._when(float(f'{t:.6g}'))}": np.log(own + 1e-12)
+            for t, own in zip(times, hazards.T, strict=True)
+        }
+
+    def linked(self, predicted: Floats) -> dict[str, Floats]:
+        return self.outputs(np.log(-np.log1p(-np.clip(predicted, SUREST, 1 - SUREST))))
+
+    def effects(self, changes: Floats) -> Floats:
+        return changes[:: self.periods]
+
+    def questions(self, predicted: Floats, y: Array, weights: Floats) -> dict[str, Question]:
+        risks, cases = self.measures.by_cause(predicted), self.measures.cases(y, len(self.causes))
+        return {
+            name: Question(
+                risks[k, at], 1.0 * cases[k, at], weights * y["known"][:, at], *self._words(k, at)
+            )
+            for name, (k, at) in self._places.items()
+        }
+
+    def arms(self, y: Array) -> tuple[Ints, list[str]]:
+        return y["cause"], ["Censored", *map(named, self.causes)] if len(self.causes) > 1 else [
+            "Censored",
+            "Event",
+        ]
+
+    def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
+        share = float(np.average(y["cause"] > 0, weights=weights))
+        r2, most = -np.expm1(
+            [-2 * self.gain(scores, y, weights)[1], 2 * share * (np.log(share) - 1)]
+        )
+        known = weights * y["known"][:, -1]
+        risk = np.average(
+            self.measures.cases(y, len(self.causes))[:, -1].any(axis=0), weights=known
+        )
+        variance = risk * (1 - risk) * len(y) * (known @ known) / known.sum() ** 2
+        return for_risks(parameters * len(self.causes), r2, most, variance)
+
+    def translated(self, task: Task, y: Array) -> tuple[Task, Array]:
+        """With only the horizons that the other cohort's follow-up reaches."""
+        assert isinstance(task, Survival)
+        if self.unit and task.unit and self.unit != task.unit:
+            raise InputError(f"The model's times are in {self.unit}, and these are in {task.unit}.")
+        if task.origin > self.origin + (self.horizons[0] - self.origin) / 4:
+            raise InputError(
+                f"The model's risks count from {self._when(self.origin)}, but these patients were "
+                f"not followed until {self._when(task.origin)}."
+            )
+        if not (reached := [h for h in self.horizons if h <= y["time"].max()]):
+            raise InputError(
+                f"Follow-up ends at {self._when(float(y['time'].max()))}, before the model's first "
+                "horizon. Give --horizons within it, in the model's unit."
+            )
+        cause, time = y["cause"], np.clip(y["time"], self.origin, self.knots[-1])
+        if len(self.causes) > 1 or len(task.causes) > 1:
+            known = [
+                (each, k) for k, same in enumerate(self.causes, 1) for each in same.split(" or ")
+            ]
+            spellings, codes = zip(*known, strict=True)
+            found = matched([same.split(" or ")[0] for same in task.causes], spellings, "cause")
+            cause = np.append(0, np.array(codes)[found])[cause]
+        # Follow-up before the model's origin, or after its end, tells nothing about it.
+        entry = np.minimum(np.maximum(y["entry"], self.origin or -np.inf), time)
+        seen = (time == y["time"]) & (time > entry)
+        return self.at(reached), amended(y, time=time, cause=cause * seen, entry=entry)
 
     def observed(self, y: Array) -> dict[str, Array]:
         events = np.array(["censored", *self.causes])[y["cause"]]
@@ -223,6 +350,11 @@ class Survival(Task):
             for cause, count in zip(self.causes, counts, strict=True)
             if count < FEW_EVENTS
         ]
+        for code in suspect_codes(y["time"][:, None]).values():
+            found += [
+                f"The time {code:g} lies far from all others. If it stands for an unknown one, say "
+                "so, with --missing."
+            ] * (code > 0)
         first = y["time"][y["cause"] > 0].min()
         if early := [horizon for horizon in self.horizons if horizon < first]:
             found.append(
@@ -246,6 +378,10 @@ class Survival(Task):
         return Plots(
             self.measures, list(map(named, self.causes)), self.unit, predicted, y, weights
         ).charts()
+
+    def _words(self, cause: int, position: int) -> tuple[str, str]:
+        label = named(self.causes[cause]) if len(self.causes) > 1 else "the event"
+        return label, self._when(self.times[position])
 
     def _when(self, time: float) -> str:
         return f"{spelled(time)} {self.unit}" if self.unit else f"time {spelled(time)}"

@@ -41,6 +41,7 @@ def weighted(
     ended = at_exit * tilt(y["time"][None])[0] * (y["cause"] > 0)
     followed = average(times)[:, None] * tilt(at) * ((y["entry"] < at) & (at <= y["time"]))
     known = np.where((y["time"] <= at) & (y["cause"] > 0), ended, followed)
+    known *= at <= y["time"].max()  # Later, only events are known, and they stand for no one else.
     middles = (at + np.vstack([at[:1], at[:-1]])) / 2
     single = np.float32
     return amended(

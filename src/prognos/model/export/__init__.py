@@ -1,0 +1,1 @@
+"""A model in other shapes: as ONNX, and as a calculator for a browser. Both are one `Graph`."""

@@ -1,0 +1,118 @@
+"""Shapley contributions of the user's columns to a form, against one reference row.
+
+Early forms treat each column apart, so all that they make of one still belongs to it. The first
+form that mixes columns is shared out exactly if it is linear or trees. What follows is replaced by
+its *secants*, the slopes between the reference and the row, so that the contributions add up
+exactly through networks and kernels too (DeepLIFT's rescale rule; Shrikumar and others 2017).
+
+Matrices here have the reference as their last row. Slopes are shaped `(targets, rows, columns)`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from prognos.arrays import Floats, Ints, Mask
+from prognos.model import forms
+from prognos.model.forms import Form
+from prognos.model.trees import Trees
+
+
+def share_out(form: Form, x: Floats, owner: Ints, slopes: Floats, shares: Floats) -> None:
+    """Add to `shares`, shaped `(targets, rows, players)`, given the slopes of `form`'s outputs."""
+    rest = list(flattened(form))
+    while rest and (owners := sources(rest[0], owner)) is not None:
+        x, owner = rest.pop(0)(x), owners
+    core, *tail = rest or [forms.Scale(np.ones(1))]
+    slopes = _pulled_back(tail, core(x), slopes) if tail else slopes
+    match core:
+        case forms.Sum():
+            for weight, part in zip(core.weights, core.forms, strict=True):
+                share_out(part, x, owner, weight * slopes, shares)
+        case forms.Repeat():
+            for k, setting in enumerate(core.settings):
+                extended = forms.with_settings(x, setting[None])
+                share_out(
+                    core.form, extended, np.pad(owner, (0, len(setting))), slopes[..., [k]], shares
+                )
+        case Trees():
+            from prognos.model.tree_shares import tree_shares  # Numba loads when it is needed.
+
+            players, own = tree_shares(core, x[:-1], x[-1], owner)
+            shares[..., players] += np.einsum("rpo,tro->trp", own, slopes)
+        case _ if len(owner):
+            parts, order = _pulled_back([core], x, slopes) * (x[:-1] - x[-1]), np.argsort(owner)
+            players, starts = np.unique(owner[order], return_index=True)
+            shares[..., players] += np.add.reduceat(parts.take(order, axis=-1), starts, axis=-1)
+
+
+def flattened(form: Form) -> Iterator[Form]:
+    if isinstance(form, forms.Chain):
+        for part in form.forms:
+            yield from flattened(part)
+    elif isinstance(form, forms.Sum) and len(form.forms) == 1:
+        yield from (*flattened(form.forms[0]), forms.Scale(form.weights))
+    else:
+        yield form
+
+
+def sources(form: Form, owner: Ints) -> Ints | None:
+    """Who owns each output, unless the form mixes columns.
+
+    A guess at a gap belongs to the column that has the gap, and a normalised cell to its own.
+    """
+    match form:
+        case forms.Select() | forms.Above():
+            return owner[form.columns]
+        case forms.Lookup():
+            widths = [table.shape[1] for table in form.tables]
+            return owner[np.append(form.passed, np.repeat(form.coded, widths))]
+        case forms.Fill():
+            return np.append(owner, owner[form.flagged])
+        case forms.Ramps():
+            return np.append(owner, owner[form.columns])
+        case forms.Compress() | forms.Affine() | forms.Scale() | forms.Apply() | forms.RowScores():
+            return owner
+        case forms.Refill():
+            for part in flattened(form.prepare):
+                owner = np.asarray(sources(part, owner))
+            return owner
+    return None
+
+
+def _pulled_back(chain: Sequence[Form], x: Floats, slopes: Floats) -> Floats:
+    """The slopes of a chain's inputs, from those of its outputs."""
+    inputs = [x]
+    for form in chain[:-1]:
+        inputs.append(form(inputs[-1]))
+    for form, x in zip(reversed(chain), reversed(inputs), strict=True):
+        match form:
+            case forms.Linear():
+                slopes = slopes @ form.weights.T
+            case forms.Affine() | forms.Scale() | forms.Apply():
+                slopes = slopes * _secants(x, form(x))
+            case forms.Waves():
+                waves = slopes * _secants(np.tile(x @ form.frequencies, 2), form(x))
+                slopes = np.add(*np.split(waves, 2, axis=-1)) @ form.frequencies.T
+            case _:
+                slopes = np.einsum("tro,ori->tri", slopes, walked(form, x))
+    return slopes
+
+
+def _secants(x: Floats, out: Floats) -> Floats:
+    run, rise = x[:-1] - x[-1], out[:-1] - out[-1]
+    return np.divide(rise, run, out=np.zeros_like(rise), where=run != 0)
+
+
+def walked(function: Callable[[Floats], Floats], x: Floats) -> Floats:
+    """The slopes of any function of a few columns, as they change one by one, in both orders."""
+    rows, width = len(x) - 1, x.shape[1]
+    first = np.tri(width + 1, width, -1, bool)
+
+    def rises(changed: Mask) -> Floats:
+        mixed = np.where(changed[:, None], x[:-1], x[-1]).reshape(-1, width)
+        return np.diff(function(mixed).reshape(width + 1, rows, -1), axis=0)
+
+    slopes = (rises(first) - rises(~first)) / 2
+    run = (x[:-1] - x[-1]).T[..., None]
+    return np.divide(slopes, run, out=np.zeros_like(slopes), where=run != 0).transpose(2, 1, 0)

@@ -1,0 +1,1 @@
+"""The report's parts. Each is a function from the `Material` to some blocks."""

@@ -1,0 +1,102 @@
+"""The first screen: the questions that any reader has, each answered in a sentence or two."""
+
+from prognos.assess.decisions import Outcomes, round_thresholds
+from prognos.errors import counted
+from prognos.report.document import Material
+from prognos.report.words import assumed_rate, figure, percent, update_line, verdict
+
+
+def overview(material: Material) -> dict[str, str]:
+    summary, predicts = material.summary, verdict(material.summary, material.task).predicts
+    answers = {
+        "Was an update needed?": update_line(summary, material.task),
+        "What would it do in practice?": _in_practice(material) if predicts else "",
+        "Can its numbers be taken at face value?": _face_value(material) if predicts else "",
+        "What does it rely on most?": ", ".join(material.leading(5)) if predicts else "",
+        "Are these patients like the first ones?": _alike(material),
+        "Were there enough patients?": _enough(material),
+        "Whom is it for?": assumed_rate(material),
+    }
+    return {question: answer for question, answer in answers.items() if answer}
+
+
+def _in_practice(material: Material) -> str:
+    questions, summary = list(material.evidence.leading(1).values()), material.summary
+    if not material.task.risky:
+        error, constant = (
+            each["mae"]["value"] for each in (summary["estimate"], summary["baselines"]["constant"])
+        )
+        return (
+            f"A prediction is off by {figure(error)} on average. Giving everyone the same value "
+            f"would be off by {figure(constant)}."
+        )
+    if not questions:
+        return ""
+    each = Outcomes.at(round_thresholds(questions[0]), questions[0])
+    best = int((each.sensitivity + each.specificity).argmax())
+    found, alarms, cases = (
+        round(1000 * share) for share in (each.found[best], each.alarms[best], each.rate)
+    )
+    return (
+        f"Of 1,000 patients, about {cases} have {questions[0].name}. Flagging those with a risk of "
+        f"{percent(each.thresholds[best])} or more would find {found} of them, and raise "
+        f"{counted(alarms, 'false alarm')}."
+    )
+
+
+def _face_value(material: Material) -> str:
+    noun, faults, vague = "risks" if material.task.risky else "predictions", [], False
+    for name in material.evidence.leading(1):
+        slope, intercept = material.summary["calibration"]["outputs"][name].values()
+        if slope["value"] is None:
+            return ""
+        scale = 1 if material.task.risky else material.summary["outcome"]["sd"]
+        if abs(intercept["value"]) > 0.1 * scale and intercept["low"] * intercept["high"] > 0:
+            faults.append(f"too {'low' if intercept['value'] > 0 else 'high'} on average")
+        if abs(slope["value"] - 1) > 0.1 and not slope["low"] <= 1 <= slope["high"]:
+            faults.append("too extreme" if slope["value"] < 1 else "too cautious")
+        vague = slope["high"] - slope["low"] > 0.6
+    if faults:
+        return (
+            f"No: the {noun} are {', and '.join(faults)}."
+            + " An update can mend that." * material.external
+        )
+    if vague:
+        return f"No fault shows in the {noun}, but there are too few patients to be sure."
+    return f"Yes: the {noun} agree with what happened, within chance or nearly."
+
+
+def _alike(material: Material) -> str:
+    if not (drift := material.summary.get("drift")):
+        return ""
+    count = f"{drift['n_drifted']:,} of {counted(material.summary['n_features'], 'predictor')}"
+    answer = (
+        f"No: {count} differ notably." if drift["n_drifted"] else "No predictor differs notably."
+    )
+    return f"{answer} {percent(drift['outside'])} of the patients lie outside the training range."
+
+
+def _enough(material: Material) -> str:
+    summary = material.summary
+    had = (
+        f"{counted(summary['n_groups'], 'patient')} and "
+        f"{counted(summary['n_features'], 'predictor')}"
+    )
+    if material.external:
+        cases = [
+            min(q.observed.sum(), (1 - q.observed).sum())
+            for q in material.evidence.leading(1).values()
+        ]
+        few = min(cases, default=0) < 100 if material.task.risky else summary["n_groups"] < 235
+        usual = "100 with the outcome and 100 without" if material.task.risky else "235"
+        return (
+            f"{'No' if few else 'Yes'}: there were {had}. A validation usually needs at least "
+            f"{usual}."
+        )
+    needed = max(summary["sample_size"]["needed"].values())
+    if summary["n_groups"] >= needed:
+        return f"Yes: there were {had}, and the usual criteria ask for {needed:,}."
+    return (
+        f"No: there were {had}, and the usual criteria ask for {needed:,}. More may give a "
+        "better, steadier model."
+    )

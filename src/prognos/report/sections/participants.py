@@ -1,0 +1,199 @@
+"""Who was studied, and whether they were enough."""
+
+import numpy as np
+
+from prognos.arrays import Floats, Mask
+from prognos.assess import privacy
+from prognos.data.columns import FIRST_LEVEL, MISSING, SHARED_BY, Category, Date
+from prognos.data.columns import gaps as empty_cells
+from prognos.data.dates import spell
+from prognos.errors import counted
+from prognos.explain.refits import learning_curve
+from prognos.report.document import Blocks, Grid, Listing, Material, Noted
+from prognos.report.words import estimates_as_series, percent
+from prognos.tasks.charts import Chart
+
+MOST_DESCRIBED, OF_A_WIDE_TABLE, MOST_LEVELS = 60, 20, 8
+HIDDEN = (
+    f"Counts under {SHARED_BY} are hidden; {privacy.COVERING} hides another, from which one "
+    "could be worked out."
+)
+
+
+def flow(material: Material) -> Blocks:
+    summary = material.summary
+    aside, copies, rows = summary["flow"]["set_aside"], summary["flow"]["copies"], summary["n_rows"]
+    steps: list[str | Noted] = [f"{counted(rows + sum(aside.values()), 'row')} in the table"]
+    if aside:
+        steps.append(
+            Noted(
+                f"{counted(rows, 'row')} could be used",
+                "Set aside: " + "; ".join(f"{n:,} with {why}" for why, n in aside.items()),
+            )
+        )
+    if copies:
+        steps.append(
+            Noted(f"{counted(rows - copies, 'distinct row')}", f"{copies:,} exact copies merged")
+        )
+    how = "validated on" if material.external else "used to develop the model"
+    scored = summary["validation"]["n_scored"]
+    who = "Each row" if scored == rows else f"Each of {scored:,} rows"
+    note = f"{who} was also scored by models that had not seen it" * (not material.external)
+    patients = counted(summary["n_groups"], "independent patient")
+    patients += " or groups" * (summary["n_groups"] < rows - copies)
+    steps.append(Noted(f"{patients}, {how}", note))
+    yield Listing("Participant flow", steps, "flow")
+
+
+def _described(material: Material) -> dict[str, list[list[str]]]:
+    """Table 1's rows for each predictor. The last is for its gaps, if it has any."""
+    cohort, table, names = (
+        material.evidence.cohort,
+        material.evidence.table,
+        material.model.predictors,
+    )
+    members = privacy.columns_of(*material.task.arms(cohort.y))[0]
+    if len(names) > MOST_DESCRIBED:
+        names = tuple(each["name"] for each in material.summary["features"][:OF_A_WIDE_TABLE])
+    found = {}
+    for name in names:
+        values, kind = table.x[:, table.names.index(name)], table.schema.kind(name)
+        missing = values == MISSING if isinstance(kind, Category) else np.isnan(values)
+        levels = _levels(values, missing, kind) or {"": ~missing}
+        levels |= {"missing": missing} if missing.any() else {}
+        counts = privacy.shown(np.array([members @ each.astype(int) for each in levels.values()]))
+        found[name] = [
+            [
+                level,
+                *(
+                    n if isinstance(n, str) else f"{n:,} ({percent(n / size)})"
+                    for n, size in zip(row, members.sum(axis=1), strict=True)
+                ),
+            ]
+            if level
+            else [
+                "median (IQR)",
+                *(_middle(values[each & ~missing], isinstance(kind, Date)) for each in members),
+            ]
+            for level, row in zip(levels, counts, strict=True)
+        ]
+    return found
+
+
+def _levels(values: Floats, missing: Mask, kind: object) -> dict[str, Mask]:
+    if isinstance(kind, Category):
+        counts = np.bincount(values.astype(int), minlength=kind.size)[FIRST_LEVEL:]
+        shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+        levels = {
+            kind.levels[k] + " " * (kind.levels[k] in ("missing", "others")): values
+            == FIRST_LEVEL + k
+            for k in shown
+        }
+        rest = ~missing & ~np.isin(values, FIRST_LEVEL + shown)
+        return levels | ({"others": rest} if rest.any() else {})
+    distinct = np.unique(values[~missing])
+    return (
+        {f"{v:g}": values == v for v in distinct}
+        if len(distinct) <= 2 and not isinstance(kind, Date)
+        else {}
+    )
+
+
+def _middle(values: Floats, dated: bool) -> str:
+    if len(values) < SHARED_BY:
+        return privacy.COVERING
+    quartiles = np.quantile(values.astype(float), [0.5, 0.25, 0.75])
+    middle, low, high = (
+        spell(q)[:7] if dated else f"{float(f'{q:.3g}'):,g}" if abs(q) < 1000 else f"{q:,.0f}"
+        for q in quartiles
+    )
+    return f"{middle} ({low} to {high})"
+
+
+def table_one(material: Material) -> Blocks:
+    members, labels = privacy.columns_of(*material.task.arms(material.evidence.cohort.y))
+    described = _described(material)
+    rows = [[name * (i == 0), *row] for name, own in described.items() for i, row in enumerate(own)]
+    cut = f"These are the leading {len(described)} predictors. " * (
+        len(described) < material.summary["n_features"]
+    )
+    header = [
+        f"{label} (n = {size:,})" for label, size in zip(labels, members.sum(axis=1), strict=True)
+    ]
+    if rows:
+        yield Grid(
+            "Characteristics of the patients",
+            f"{cut}Cells count distinct rows, unweighted. {HIDDEN}",
+            ["Predictor", "", *header],
+            rows,
+            2,
+        )
+
+
+def gaps(material: Material) -> Blocks:
+    table = material.evidence.table
+    empty = empty_cells(table.x, table.levels)
+    if not empty.any():
+        yield "No predictor has a missing value."
+        return
+    incomplete = int(empty.any(axis=1).sum())
+    some = (
+        f"{percent(incomplete / len(empty))} of the rows"
+        if incomplete >= SHARED_BY
+        else "A few rows"
+    )
+    yield (
+        f"{some} lack at least one value, in {counted(int(empty.any(axis=0).sum()), 'predictor')}. "
+        "No row was left out for that: the model takes missing values as they come."
+    )
+    shares = dict(zip(table.names, empty.mean(axis=0).tolist(), strict=True))
+    rows = [
+        [name, own[-1][1]] for name, own in _described(material).items() if own[-1][0] == "missing"
+    ]
+    rows = sorted(rows, key=lambda row: -shares[row[0]])[:OF_A_WIDE_TABLE]
+    if rows:
+        yield Grid(
+            "Missing data",
+            "",
+            ["Predictor", "Missing"],
+            rows,
+            bars=[shares[name] * (cell[-1] == ")") for name, cell in rows],
+        )
+
+
+def sample_size(material: Material) -> Blocks:
+    if not (size := material.summary.get("sample_size")):
+        return
+    had = material.summary["n_groups"]
+    yield Grid(
+        "Riley's criteria for the size of a development cohort",
+        f"For {counted(size['parameters'], 'candidate parameter')}, and the variation that the "
+        "model explained in held-out "
+        "patients, or 15% of the most possible if it explained next to none. The criteria are for "
+        "unpenalised regression: "
+        "penalties need fewer patients, and flexible models more.",
+        ["Criterion", "Patients needed", "Patients here", "Met"],
+        [
+            [name, f"{n:,}", f"{had:,}", "yes" if had >= n else "no"]
+            for name, n in size["needed"].items()
+        ],
+    )
+
+
+def learning(material: Material) -> Blocks:
+    if material.external:
+        return
+    material.deadline.check()
+    curve = learning_curve(
+        material.evidence.cohort, material.evidence.seed, material.executor, material.deadline
+    )
+    if len(curve) > 1:
+        yield Chart(
+            "Learning curve",
+            "A lighter model, fitted to more and more rows. If the curve is still rising, more "
+            "patients would help. Bars are 95% intervals.",
+            "Rows fitted to",
+            material.task.metrics[material.headline].label,
+            [estimates_as_series({size: vars(curve[size]) for size in sorted(curve)})],
+            reference=None,
+        )

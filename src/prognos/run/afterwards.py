@@ -1,0 +1,207 @@
+"""A fitted model meets another cohort: validating it there, and updating it."""
+
+import os
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prognos.assess.assessment import Assessment
+from prognos.assess.drift import drift
+from prognos.assess.evidence import Evidence
+from prognos.assess.transport import assess_apart
+from prognos.blocks.table import TABLE
+from prognos.clock import Deadline
+from prognos.cohort import Cohort, effective_size
+from prognos.engine import Progress, learn, silent
+from prognos.errors import InputError
+from prognos.executor import Executor, threads
+from prognos.learners.earlier import Earlier
+from prognos.model.file import FILE_NAME, load
+from prognos.model.model import Model
+from prognos.run.analysis import ENGINE_SHARE, Run, begin
+from prognos.run.finishing import finished
+from prognos.search.pipeline import Pipeline
+from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
+from prognos.search.stacking import Blend, Candidates
+from prognos.study import SETTLED, Study
+from prognos.tasks import Competing
+
+Stored = Model | str | os.PathLike[str]
+EARLIER = "earlier model"
+MOST_PIPELINES = 6
+
+
+def validate(model: Stored, table: Any, **options: Any) -> Run:
+    """How the model does on another cohort, and how that cohort differs. The model is not changed.
+
+    The outcome's columns are named as in training, unless options say otherwise.
+    """
+    return validation(*settled(model, options), table, time.monotonic()).warned()
+
+
+def update(model: Stored, table: Any, **options: Any) -> Run:
+    """The model recalibrated to another cohort, or refitted to it, whichever validates better."""
+    return updating(*settled(model, options), table, time.monotonic()).warned()
+
+
+def settled(stored: Stored, options: dict[str, Any]) -> tuple[Model, Study]:
+    """The model, and the study of its outcome in another cohort."""
+    model = stored if isinstance(stored, Model) else load(stored)
+    if fixed := [name for name in SETTLED if options.get(name)]:
+        raise InputError(f"--{fixed[0].replace('_', '-')} is settled by the model. Drop it.")
+    known: dict[str, Any] = {
+        "coverage": model.coverage,
+        **(model.origin.roles or {"target": model.target}),
+    }
+    if "target" in known:
+        known["task"] = "multiclass" if model.task.risky else "regression"
+    elif known.get("task") == "competing":  # The other cohort may lack a cause.
+        del known["task"]
+    if isinstance(model.task, Competing) and model.task.censored == ("0",):
+        known.setdefault("censored", "0")  # Or, were no one censored, 1 and 2 would be misread.
+    study = Study.checked(
+        **known | {name: value for name, value in options.items() if value is not None}
+    )
+    if study.out and not isinstance(stored, Model):
+        home = Path(stored).expanduser().resolve()
+        if study.out.expanduser().resolve() / FILE_NAME in (home, home / FILE_NAME):
+            raise InputError(f"{study.out} holds the model itself. Choose another --out.")
+    return model, study
+
+
+def validation(
+    model: Model, study: Study, data: Any, started: float, progress: Progress = silent
+) -> Run:
+    with threads(study.jobs) as executor:
+        intake, deadline = begin(data, study, started, progress, executor, model)
+        progress("estimating performance", 0.5)
+        evidence, assessment = _as_it_is(model, intake.cohort, study.seed, executor, deadline)
+    intake = replace(intake, cohort=evidence.cohort)
+    findings = _changes(model, evidence)
+    seconds = time.monotonic() - started
+    return Run(
+        study, intake, model, evidence, assessment, None, seconds, deadline, None, findings
+    ).concluded(progress)
+
+
+def updating(
+    model: Model, study: Study, data: Any, started: float, progress: Progress = silent
+) -> Run:
+    with threads(study.jobs) as executor:
+        intake, deadline = begin(data, study, started, progress, executor, model)
+        cohort, rows, limit = (
+            intake.cohort,
+            np.arange(len(intake.cohort)),
+            deadline.share(ENGINE_SHARE),
+        )
+        before, as_it_is = _as_it_is(model, cohort, study.seed, executor, limit.share(0.1))
+        results = {
+            way: learn(cohort, rows, chosen, executor, limit.share(share), progress)
+            for (way, chosen), share in zip(
+                _plans(model, cohort, study).items(), (0.3, 1), strict=True
+            )
+        }
+        key = study.metric or cohort.task.loss_metric
+        estimates = {way: each.assessment.model[key] for way, each in results.items()}
+        way = max(
+            results, key=lambda way: cohort.task.metrics[key].sign * (estimates[way].value or 0)
+        )
+        result, evidence = results[way], results[way].evidence(cohort)
+        updated = finished(study, intake, result, evidence, executor, deadline)
+    if updated.origin.printed_as == EARLIER:
+        updated = replace(
+            updated, origin=replace(updated.origin, printed_as=model.origin.printed_as)
+        )
+    # The earlier pipelines are still where a later update should start.
+    pipelines = tuple(dict.fromkeys(updated.origin.pipelines + model.origin.pipelines))
+    updated = replace(
+        updated, id=updated.id or model.id, origin=replace(updated.origin, pipelines=pipelines)
+    )
+    gain = evidence.jury().gain(
+        key, cohort.task.respond(evidence.scores), before.predicted[:, evidence.rows]
+    )
+    findings = _changes(model, before) | {
+        "update": {
+            "method": way,
+            "needed": (gain.low or 0) > 0,
+            "metric": key,
+            "gain": asdict(gain),
+            "options": {
+                name: asdict(e)
+                for name, e in ({"unchanged": as_it_is.model[key]} | estimates).items()
+            },
+        }
+    }
+    seconds = time.monotonic() - started
+    return Run(
+        study,
+        intake,
+        updated,
+        evidence,
+        result.assessment,
+        result,
+        seconds,
+        deadline,
+        None,
+        findings,
+    ).concluded(progress)
+
+
+def _as_it_is(
+    model: Model, cohort: Cohort, seed: int, executor: Executor, deadline: Deadline
+) -> tuple[Evidence, Assessment]:
+    """Every row is held out, and the constant model is this cohort's own."""
+    rows = np.arange(len(cohort))
+    task = cohort.task.predicting_as(model.task)
+    cohort = replace(cohort, task=task, times=None, sites=None)
+    null = np.repeat(task.constant(cohort.y, cohort.standing)[:, None], len(rows), axis=1)
+    departures = model.scores(cohort.blocks[TABLE].read(rows)) - null
+    among = Candidates(
+        task,
+        cohort.y,
+        cohort.groups,
+        null,
+        [departures[None]],
+        task.loss_metric,
+        population=cohort.population,
+    )
+    whole = Blend(np.zeros(1, int), np.ones((1, 1)), among.patches, np.zeros(task.width))
+    chosen = Plan((), 1, 200 if len(rows) < 20_000 else 60, task.loss_metric, seed)
+    assessment = assess_apart(
+        among, cohort.weights, [(whole, rows >= 0)], {CONSTANT: None}, chosen, executor, deadline
+    )
+    return Evidence(
+        cohort, rows, among, departures, model.scorer, lambda: [(model.scorer, rows)], seed
+    ), assessment
+
+
+def _plans(model: Model, cohort: Cohort, study: Study) -> dict[str, Plan]:
+    """The earlier model is a candidate in both: its patients cannot be fitted to again."""
+    menu = model.origin.printed_as or "full"
+    whole = plan(cohort, np.arange(len(cohort)), study.effort, study.metric, study.seed, menu)
+    offered = [pipeline.name for batch in whole.batches for pipeline in batch]
+    best = [name for name in model.origin.pipelines if name in offered][:MOST_PIPELINES] or offered
+    constant, *batches = whole.among([CONSTANT, PLAIN_LINEAR, *best]).batches
+    earlier = (Pipeline(EARLIER, TABLE, (), Earlier(model.form)),)
+    return {
+        "recalibrated": replace(whole, batches=(constant, earlier)),
+        "refitted": replace(whole, batches=(constant, earlier, *batches)),
+    }
+
+
+def _changes(model: Model, evidence: Evidence) -> dict[str, Any]:
+    """What was expected in training, and how this cohort differs from that one."""
+    expected = {
+        key: dict(zip(("value", "low", "high"), each, strict=True))
+        for key, each in model.origin.estimate.items()
+    }
+    # The overall metrics run to the last horizon, so with other horizons they are other metrics.
+    comparable = list(evidence.task.metrics) == list(expected)
+    found: dict[str, Any] = {"development": expected if comparable else {}}
+    if model.profile:
+        patients = effective_size(evidence.groups, np.ones(len(evidence.groups)))
+        found["drift"] = asdict(drift(model.profile, evidence.table, patients))
+    return found

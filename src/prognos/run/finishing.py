@@ -1,0 +1,84 @@
+"""From the engine's result to the model that users get, with its profile and its uncertainty."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+
+from prognos.assess.conformal import CONFORMAL
+from prognos.assess.evidence import Evidence
+from prognos.assess.instability import instability
+from prognos.clock import Deadline
+from prognos.engine import Result, learn
+from prognos.executor import Executor
+from prognos.model.model import Model
+from prognos.model.profile import Origin, Profile
+from prognos.model.uncertainty import Uncertainty
+from prognos.run.intake import Intake
+from prognos.search.portfolio import plan
+from prognos.study import Study
+from prognos.tasks.metrics import mean
+
+
+def finished(
+    study: Study,
+    intake: Intake,
+    result: Result,
+    evidence: Evidence,
+    executor: Executor,
+    deadline: Deadline,
+) -> Model:
+    task, block = intake.cohort.task, intake.block
+    uncertainty = [CONFORMAL[task.conformal](evidence, study.coverage, executor, deadline)]
+    if task.risky:
+        uncertainty += _instability(evidence, executor)
+    places = {name: column for column, name in enumerate(block.names)}
+    order = np.array([places[name] for name in intake.predictors])
+    return Model(
+        task,
+        intake.target,
+        intake.roles.get("id"),
+        block.schema,
+        result.scorer,
+        intake.missing,
+        intake.decimal,
+        Profile.of(block.x, block.levels, order),
+        tuple(uncertainty),
+        study.coverage,
+        _origin(study, result, evidence),
+    )
+
+
+def _instability(evidence: Evidence, executor: Executor) -> list[Uncertainty]:
+    """Folds that go forward in time, or are only two, are no jackknife. Light ones stand in."""
+    folded = evidence
+    if evidence.cohort.times is not None or len(evidence.parts) < 3:
+        cohort, rows = (
+            replace(evidence.cohort, times=None, sites=None),
+            np.arange(len(evidence.cohort)),
+        )
+        light = plan(cohort, rows, "quick", None, evidence.seed, "light")
+        folded = learn(cohort, rows, light, executor, Deadline()).evidence(cohort)
+    parts = [(scorer, folded.rows[places]) for scorer, places in folded.parts]
+    return [instability(evidence, parts, executor)]
+
+
+def _origin(study: Study, result: Result, evidence: Evidence) -> Origin:
+    roles = {
+        role: value
+        for role in ("target", "time", "event", "entry", "task")
+        if (value := getattr(study, role))
+    }
+    weights = dict(
+        zip((t.pipeline.name for t in result.ledger.done[1:]), result.blend.weights, strict=True)
+    )
+    used = sorted((name for name in weights if weights[name] > 0), key=lambda name: -weights[name])
+    return Origin(
+        roles | ({"censored": ",".join(study.censored)} if study.censored else {}),
+        tuple(used),
+        {key: astuple(each) for key, each in result.assessment.model.items()},
+        {
+            name: float(mean(q.predicted, evidence.weights))
+            for name, q in evidence.questions.items()
+        },
+        None if result.plan.blended or not used else used[0],
+    )
