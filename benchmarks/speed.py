@@ -17,7 +17,7 @@ from scipy.special import expit
 
 import prognos
 
-SHAPES = {(1000, 20, "standard"): 6, (100, 20_000, "standard"): 6, (100_000, 45, "quick"): 20}
+SHAPES = {(1000, 20, "standard"): 8, (100, 20_000, "standard"): 6, (100_000, 45, "quick"): 20}
 TIMED = {(50_000, 30, "standard"): 30, (240, 7400, "standard"): 5}
 BUDGETS = [(1000, 20, 1), (100, 20_000, 2), (100_000, 45, 5), (100_000, 45, 15)]
 READS = {(100, 22_000): 1, (100, 220_000): 10, (1_000_000, 50): 5, (10_000_000, 50): 50}
@@ -81,7 +81,10 @@ def fit(table: Path, *options: object, timed: bool = False) -> tuple[float, floa
 def whole_commands(folder: Path, timed: bool = False) -> None:
     for (rows, columns, effort), limit in (TIMED if timed else SHAPES).items():
         table = write_cohort(folder / "cohort.csv", rows, columns, timed)
-        seconds, memory = sorted(fit(table, "--effort", effort, timed=timed) for _ in range(3))[1]
+        (bare, _), (seconds, memory) = (
+            sorted(fit(table, "--effort", effort, report, timed=timed) for _ in range(3))[1]
+            for report in ("--no-report", "--report")
+        )
         file = folder / "run" / "model.prognos"
         loading = float(subprocess.check_output([sys.executable, "-c", LOADING.format(str(file))]))
         model, row, times = prognos.load(file), pd.read_csv(table, nrows=1).copy(), []
@@ -91,7 +94,8 @@ def whole_commands(folder: Path, timed: bool = False) -> None:
             times.append(time.perf_counter() - started)
         print(
             f"{rows:,} x {columns:,} at {effort}: {seconds:.1f} s, {seconds / limit:.2f} of the "
-            f"limit; {memory:.2f} GB; model {file.stat().st_size / 1e6:.2f} MB, loads in "
+            f"limit; {bare:.1f} s without the report; {memory:.2f} GB; model "
+            f"{file.stat().st_size / 1e6:.2f} MB, loads in "
             f"{1000 * loading:.0f} ms, one row in {1000 * median(times):.1f} ms",
             flush=True,
         )

@@ -161,4 +161,4 @@ def test_subgroups_show_where_a_model_fails_and_hide_small_counts():
         < parts["usual"]["estimate"]["auc"]["low"]
     )
     assert parts["all others"]["n_rows"] == 33
-    assert [each["name"] for each in found["age"]] == ["≤ 56", "> 56 and ≤ 64", "> 64"]
+    assert [each["name"] for each in found["age"]] == ["≤ 55", "> 55 and ≤ 64", "> 64"]

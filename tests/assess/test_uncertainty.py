@@ -58,7 +58,7 @@ def test_intervals_cover_on_average_in_small_cohorts():
 def test_sets_cover_a_rare_class_too():
     table, new = (
         t[(t.stage != "late") | (t.index % 12 == 0)]
-        for t in (clinic(6000, s, "multiclass") for s in (0, 1))
+        for t in (clinic(n, n, "multiclass") for n in (9000, 40_000))
     )
     found = prognos.fit(table, "stage", effort="quick").model.predict(new)
     covered = pd.Series(

@@ -73,15 +73,15 @@ def test_the_calculator_gives_the_models_predictions_offline(fitted, tab, tmp_pa
     tab.goto((tmp_path / "calculator.html").as_uri())
     assert tab.inner_text("output") == "\u2013"
     for row, patient in new[:4].iterrows():
-        for name in ("sex", "ward"):
+        for name in {"sex", "ward"} & set(model.used):
             level = "not known" if pd.isna(patient[name]) else patient[name].lower()
             tab.select_option(f"[name={name}]", label=level.replace("annex", "something else"))
-        many = patient.filter(regex=r"^g\d").to_dict()
+        many = patient[list(model.used)].filter(regex=r"^g\d").to_dict()
         tab.evaluate(
             "all => Object.entries(all).forEach(([name, v]) => document.forms[0][name].value = v)",
             many,
         )
-        for name in ("age", "crp", "noise", "admitted"):
+        for name in {"age", "crp", "noise", "admitted"} & set(model.used):
             tab.fill(f"[name={name}]", "" if pd.isna(patient[name]) else str(patient[name])[:10])
         for result in tab.query_selector_all("[data-name]"):
             names = [result.get_attribute(f"data-{key}") for key in ("name", "low", "high")]

@@ -48,7 +48,7 @@ def test_predictions_come_as_the_kind_of_frame_that_came_in(run, tmp_path):
     assert isinstance(as_polars, pl.DataFrame)
     assert as_polars["p_yes"].to_list() == expected.p_yes.tolist()
     assert run.model.predict(NEW[::-2]).index.equals(NEW[::-2].index)
-    assert run.model.predict(NEW[:0]).shape == (0, 3)
+    assert run.model.predict(NEW[:0]).shape == (0, 8)
 
 
 def test_a_rows_prediction_is_the_same_alone_as_in_any_batch(runs, task):

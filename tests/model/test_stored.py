@@ -20,7 +20,9 @@ MODELS = sorted(STORED.glob("*.prognos"))
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_a_stored_model_predicts_what_it_always_did(path):
     predicted = prognos.load(path).predict(STORED / "patients.csv")
-    pd.testing.assert_frame_equal(predicted, pd.read_csv(path.with_suffix(".csv")), rtol=1e-6)
+    pd.testing.assert_frame_equal(
+        predicted, pd.read_csv(path.with_suffix(".csv"), keep_default_na=False), rtol=1e-6
+    )
 
 
 def test_everything_that_a_file_can_hold_is_in_a_stored_one():

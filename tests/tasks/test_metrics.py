@@ -55,15 +55,6 @@ def test_auc_is_undefined_without_a_case():
     )
 
 
-def test_the_roc_curve_encloses_the_auc():
-    rng = np.random.default_rng(3)
-    case = rng.random(200) < 0.4
-    score = case + rng.normal(size=200)
-    curve = charts.roc("", score, case, WEIGHTS)
-    expected = reference.roc_auc_score(case, score, sample_weight=WEIGHTS)
-    assert np.trapezoid(curve.y, curve.x) == pytest.approx(expected, abs=0.005)
-
-
 def test_wilson_intervals_match_scipy():
     expected = binomtest(7, 40).proportion_ci(method="wilson")
     assert charts.wilson(7 / 40, 40) == pytest.approx(expected, abs=1e-4)

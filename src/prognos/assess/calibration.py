@@ -7,7 +7,7 @@ import numpy as np
 from prognos.arrays import Floats, Ints
 from prognos.assess.intervals import Estimate
 from prognos.tasks.charts import Series, binned, bins, wilson
-from prognos.tasks.classes import logit, sigmoid
+from prognos.tasks.links import logit, sigmoid
 from prognos.tasks.questions import Question
 
 CASES_A_BIN = 15

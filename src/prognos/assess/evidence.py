@@ -125,8 +125,8 @@ class Evidence:
         return np.asarray(order[which] / len(order))
 
     def relied_on(self) -> Ints:
-        """The table's columns, by how much the model leans on them."""
+        """The columns that the model reads, by how much it leans on them."""
         if TABLE not in self.scorer.forms:
             return np.zeros(0, int)
         reliance = self.scorer.forms[TABLE].reliance(np.ones(self.task.width))
-        return np.argsort(-reliance, kind="stable")
+        return np.argsort(-reliance, kind="stable")[: np.count_nonzero(reliance)]

@@ -17,7 +17,6 @@ from prognos.model.forms import Chain
 from prognos.model.model import Scorer
 from prognos.model.uncertainty import Instability
 from prognos.search.pipeline import generator
-from prognos.tasks.classes import logit
 
 MOST_ROWS, MOST_CELLS = 400, 500_000
 
@@ -39,19 +38,20 @@ def instability(
     rows = generator(evidence.seed, "instability").permutation(len(cohort))[:count]
     x = evidence.table.read(rows)
     scores = np.array(list(executor.map(lambda part: part[0]({TABLE: x}), parts)))
-    odds = logit(
+    stretched = task.stretched(
         np.array([[task.outputs(task.respond(s))[n] for n in task.leading] for s in scores])
     )
     # A new patient's own outcome moves no model. So only models that all saw a row are compared.
     saw = np.array([~np.isin(rows, left_out) for _, left_out in parts])
-    variances = jackknife(odds, len(parts), 1.0 * saw[:, None])
+    variances = jackknife(stretched, len(parts), 1.0 * saw[:, None])
     # Folds are balanced by outcome, which hides how uncertain the overall rate is.
     sampled = task.questions(evidence.predicted, evidence.y, cohort.weights[evidence.rows])
     size = effective_size(cohort.groups, cohort.weights)
     rates = np.clip(
         np.nan_to_num([sampled[name].rate for name in task.leading]), 0.5 / size, 1 - 0.5 / size
     )
-    variances += 1 / (size * rates * (1 - rates))[:, None]
+    slopes = (task.stretched(rates + 1e-7) - task.stretched(rates)) / 1e-7
+    variances += (slopes**2 * rates * (1 - rates) / size)[:, None]
     typical = variances.mean(axis=1)
     side = SideModel.on(evidence, x, scores.mean(axis=0))
     spread = np.sqrt((variances / typical[:, None]).mean(axis=0))

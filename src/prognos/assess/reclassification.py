@@ -9,7 +9,7 @@ from prognos.assess.calibration import Fit
 from prognos.assess.decisions import ROUND_RISKS
 from prognos.assess.evidence import Evidence, Jury
 from prognos.assess.intervals import Estimate
-from prognos.tasks.classes import logit, sigmoid
+from prognos.tasks.links import logit, sigmoid
 from prognos.tasks.metrics import concordance, mean
 from prognos.tasks.questions import Question
 

@@ -11,7 +11,7 @@ from prognos.assess.evidence import Evidence
 from prognos.assess.intervals import Estimate, Support, interval
 from prognos.data.columns import SHARED_BY
 from prognos.search.pipeline import generator
-from prognos.tasks.metrics import mean
+from prognos.tasks.metrics import mean, mean_where_defined
 
 FEWEST_PATIENTS = 10
 RESAMPLES, AT_ONCE = 100, 20
@@ -85,6 +85,8 @@ def within(evidence: Evidence, rows: Ints) -> dict[str, Estimate]:
             for _ in range(RESAMPLES // AT_ONCE)
         ]
     )
+    observed = part.measure(scores, weights, list(metrics))
+    draws += (observed - mean_where_defined(list(draws.T)))[:, None]
     support = Support.of(part.task, part.y, part.groups, weights)
     each = zip(metrics.items(), draws, strict=True)
     return {name: interval(values, metric, support) for (name, metric), values in each}

@@ -16,7 +16,7 @@ FACTORS = np.array([1, *_PER_UNIT, *(1 / _PER_UNIT)])
 
 
 def follow_up_leaks(
-    x: Floats, levels: Ints, spans: Sequence[Floats], starts: Sequence[Floats]
+    x: Floats, levels: Ints, dated: Mask, spans: Sequence[Floats], starts: Sequence[Floats]
 ) -> dict[int, str]:
     """`spans` are the time, and with delayed entry the time since entry too."""
     columns, every = np.flatnonzero(levels == 0), 1 + len(x) // ROWS
@@ -24,10 +24,13 @@ def follow_up_leaks(
     if len(x) < 20 or not 0 < len(columns) <= MOST_COLUMNS or not least:
         return {}
     x, found = x[::every, columns].astype(float), dict[int, str]()
-    with_starts = np.column_stack([x, *(start[::every] for start in starts)])
+    # A date may pair with a year. The start of follow-up is no predictor, and has no owner.
+    dates = np.flatnonzero(dated[columns])
+    owners = np.append(columns, columns[dates])
+    moments = np.column_stack([x, x[:, dates] / 365.25, *(start[::every] for start in starts)])
     for span in spans:
-        ends = _ends(with_starts, span[::every], least)[: len(columns)]
-        found |= dict.fromkeys(columns[ends].tolist(), LAST_CONTACT)
+        ends = _ends(moments, span[::every], least)[: len(owners)]
+        found |= dict.fromkeys(owners[ends].tolist(), LAST_CONTACT)
     time = spans[0][::every]
     return found | dict.fromkeys(columns[_matches(x, time)].tolist(), ANOTHER_ENDPOINT)
 

@@ -37,8 +37,8 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
     task, table, relied_on = evidence.task, evidence.table, evidence.relied_on()
     if not len(relied_on) or deadline.passed:
         return []
-    wide, scored = len(relied_on) * FEWEST_ROWS > MOST_CELLS, len(evidence.rows)
-    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), MOST_CELLS // len(relied_on)), 100)
+    wide, scored = len(table.names) * FEWEST_ROWS > MOST_CELLS, len(evidence.rows)
+    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), MOST_CELLS // len(table.names)), 100)
     rng = generator(evidence.seed, "importance")
     places = [
         np.resize(rng.permutation(own), -(-len(own) * wanted // scored))

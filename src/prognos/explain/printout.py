@@ -57,12 +57,6 @@ class Reader:
             yield form, x, owner
             x, owner = form(x), sources(form, owner)
 
-    def used(self) -> list[int]:
-        """The columns that the model reads at all, in the file's order."""
-        assert self.model.profile
-        order = self.model.profile.order
-        return list(order[self.model.form.reliance(np.ones(self.model.task.width))[order] > 0])
-
     def said(self, column: int, value: float) -> str:
         kind = self.model.schema.kind(self.model.schema.names[column])
         return spell(value) if isinstance(kind, Date) else f"{value:.6g}"

@@ -11,6 +11,7 @@ from typing import ClassVar, dataclass_transform
 import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
+from prognos.tasks.links import gompertz
 
 FORMS: dict[str, type["Form"]] = {}
 
@@ -141,7 +142,7 @@ class RowScores(Form):
         return z
 
     def reliance(self, outputs: Floats) -> Floats:
-        return outputs
+        return outputs + outputs.mean() / len(outputs)  # Every column moves the row's mean.
 
 
 class Ramps(Form):
@@ -211,7 +212,7 @@ FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "log": np.log,
     "logit": lambda p: np.log(p / (1 - p)),
     "softplus": lambda x: np.logaddexp(0, x),
-    "gompertz": lambda x: -np.expm1(-np.exp(np.minimum(x, 10))),
+    "gompertz": gompertz,
 }
 
 

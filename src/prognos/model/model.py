@@ -76,6 +76,13 @@ class Model:
         names = self.schema.names
         return tuple(names[column] for column in self.profile.order) if self.profile else names
 
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The predictors that make any difference."""
+        reliance = self.form.reliance(np.ones(self.task.width))
+        used = {name for name, amount in zip(self.schema.names, reliance, strict=True) if amount}
+        return tuple(name for name in self.predictors if name in used)
+
     def predict(
         self, data: Any, sheet: str | None = None, horizons: Any = (), coverage: float | None = None
     ) -> Any:

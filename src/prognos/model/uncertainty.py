@@ -14,7 +14,7 @@ import numpy as np
 from prognos.arrays import Array, Floats, Mask
 from prognos.model.forms import Form
 from prognos.tasks import Survival, Task
-from prognos.tasks.classes import Classes, logit, sigmoid
+from prognos.tasks.classes import Classes
 from prognos.tasks.metrics import mean
 
 COVERAGES = np.arange(50, 100) / 100
@@ -132,19 +132,20 @@ class Onset(Uncertainty):
 
 
 class Instability(Uncertainty):
-    """How much a risk's log odds would vary between cohorts: `spread` times its class's factor."""
+    """How much a stretched risk would vary between cohorts: `spread` times its class's factor."""
 
     spread: Form
     factors: Floats
 
     def columns(self, predicted: Predicted) -> dict[str, Array]:
-        risks = predicted.task.outputs(predicted.values)
+        task = predicted.task
+        risks = task.outputs(predicted.values)
         reach = NormalDist().inv_cdf((1 + predicted.coverage) / 2) * predicted.read_by(self.spread)
         found = {}
-        for name, low, high, factor in self.bounded(predicted.task, list(risks)):
-            odds = logit(risks[name])
-            found[low] = np.minimum(sigmoid(odds - factor * reach), risks[name])
-            found[high] = np.maximum(sigmoid(odds + factor * reach), risks[name])
+        for name, low, high, factor in self.bounded(task, list(risks)):
+            centre = task.stretched(risks[name])
+            found[low] = np.minimum(task.squeezed(centre - factor * reach), risks[name])
+            found[high] = np.maximum(task.squeezed(centre + factor * reach), risks[name])
         return found
 
     def bounded(self, task: Task, outputs: list[str]) -> list[tuple[str, str, str, float]]:

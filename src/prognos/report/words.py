@@ -30,7 +30,7 @@ def figure(value: float | None, like: float | None = None) -> str:
         return "n/a"
     size = abs(value if like is None else like)
     digits = 2 - math.floor(math.log10(size)) if size else 3
-    decimals = 3 if 0.005 <= size < 1 or not size else max(digits - (size < 0.005), 0)
+    decimals = 3 if 0.005 <= size < 1 or not size else max(digits, 0)
     return f"{value:z,.{decimals}f}"
 
 
@@ -124,8 +124,8 @@ def update_line(summary: Summary, task: Task) -> str:
             f"gains in {gain}."
         )
     return (
-        f"The update was not needed, so the earlier model can be kept: {update['method']}, it "
-        f"gains only in {gain}."
+        f"The update was not clearly needed, so the earlier model can be kept. Once "
+        f"{update['method']}, it gains in {gain}."
     )
 
 
@@ -180,14 +180,9 @@ def _external(summary: Summary, task: Task, stated: str) -> Verdict:
     if before.get("value") is not None:
         reach = math.hypot(*((each["high"] - each["low"]) / 2 for each in (now, before)))
         change = now["value"] - before["value"]
-        how = (
-            "about the same as"
-            if abs(change) <= reach
-            else "better than"
-            if change > 0
-            else "worse than"
-        )
-        said = f"That is {how} the {figure(before['value'])} expected from development."
+        how = "about the same as" if abs(change) < 0.03 else "above" if change > 0 else "below"
+        chance = ", though chance could explain the gap" * (0.03 <= abs(change) <= reach)
+        said = f"That is {how} the {figure(before['value'])} expected from development{chance}."
     if now["low"] <= metric.chance:
         headline = (
             f"In this cohort, the model of {summary['target']!r} did not clearly beat "

@@ -11,6 +11,7 @@ from prognos.arrays import Floats, Ints
 from prognos.blocks.table import TableBlock
 from prognos.data import roles
 from prognos.data.codes import suspect_codes
+from prognos.data.columns import Date
 from prognos.data.dates import looks_like_gene
 from prognos.data.follow_up import follow_up_leaks
 from prognos.data.identifiers import words
@@ -75,7 +76,12 @@ def choose_predictors(
 
 def _leaks(block: TableBlock, outcome: Sequence[Facet]) -> dict[int, str]:
     spans, starts = ([f.values for f in outcome if f.part == part] for part in ("span", "start"))
-    found = follow_up_leaks(block.x, block.levels, spans, starts) if spans else {}
+    found: dict[int, str] = {}
+    if spans:
+        dated = np.array(
+            [isinstance(block.schema.kinds.get(name), Date) for name in block.names], bool
+        )
+        found = follow_up_leaks(block.x, block.levels, dated, spans, starts)
     for facet in outcome:
         if facet.part != "start" and np.ptp(facet.values):
             found |= leaks(block.x, block.levels, facet.values, facet.classes)

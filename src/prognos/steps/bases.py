@@ -42,7 +42,8 @@ class Cut(Step):
             cuts = np.quantile(values, shares, method="lower").astype(float)
             # The roundest value that stays near its quantile.
             reach = np.diff(cuts, prepend=values.min(), append=values.max())
-            cuts = rounded(cuts, np.minimum(reach[:-1], reach[1:]) / 2)
+            least = np.ptp(cuts) / 20 * (len(np.unique(values)) > 10)
+            cuts = rounded(cuts, np.maximum(np.minimum(reach[:-1], reach[1:]) / 2, least))
             useful = [cut for cut in np.unique(cuts) if values.min() <= cut < values.max()]
             found = useful or np.unique(values)[-2:-1].tolist()
             columns += [column] * len(found)

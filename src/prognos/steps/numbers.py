@@ -13,10 +13,12 @@ class Impute(Step):
     """Fill gaps with the median, and flag them where they are common enough to learn from.
 
     With `keep_gaps`, for learners that handle gaps themselves, only the columns that are complete
-    in training are filled: nothing could be learnt about their gaps.
+    in training are filled: nothing could be learnt about their gaps. Otherwise a column
+    that is complete gets its mean, unless values must be `real` ones.
     """
 
     keep_gaps: bool = False
+    real: bool = False
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         x = sample.x
@@ -24,6 +26,7 @@ class Impute(Step):
         gappy = np.flatnonzero(np.isnan(values))
         if self.keep_gaps:
             return Fill(values, gappy[:0])
+        gappy = np.arange(x.shape[1]) if self.real else gappy
         known = len(x) - np.isnan(x[:, gappy]).sum(axis=0)
         ordered = np.sort(x[:, gappy].T)  # Gaps sort last.
         middle = np.take_along_axis(ordered, np.column_stack([(known - 1) // 2, known // 2]), 1)

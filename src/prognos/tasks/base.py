@@ -14,6 +14,7 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.errors import InputError
 from prognos.tasks.charts import Chart
+from prognos.tasks.links import logit, sigmoid
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
 
@@ -197,6 +198,13 @@ class Task(ABC):
     def constant(self, y: Array, weights: Floats) -> Floats:
         """The scores for which `respond` gives these rows' own mean."""
         return self.null(y, weights)
+
+    def stretched(self, risks: Floats) -> Floats:
+        """Risks on a scale without ends, where their errors are alike at all levels."""
+        return logit(risks)
+
+    def squeezed(self, values: Floats) -> Floats:
+        return sigmoid(values)
 
     def effects(self, changes: Floats) -> Floats:
         """Changes of scores, alike at all times, as changes of each `leading` output's link."""

@@ -11,12 +11,12 @@ from prognos.arrays import Array, Floats, Ints
 from prognos.tasks import metrics
 from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.labels import Label, matched
+from prognos.tasks.links import sigmoid
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
 from prognos.tasks.sample_size import for_risks
 
 FEW = 5
-SUREST = 1e-12
 METRICS = {
     "auc": Metric(
         "AUC",
@@ -174,16 +174,6 @@ class Classes(Task):
             for label, count in self.counts(y).items()
             if count < FEW
         ]
-
-
-def logit(p: Floats) -> Floats:
-    p = np.clip(p, SUREST, 1 - SUREST)
-    return np.log(p / (1 - p))
-
-
-def sigmoid(scores: Floats) -> Floats:
-    p: Floats = 1 / (1 + np.exp(-np.maximum(scores, -80)))
-    return p
 
 
 @dataclass(frozen=True)

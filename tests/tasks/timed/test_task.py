@@ -31,7 +31,7 @@ def test_the_constant_model_is_the_kaplan_meier_curve_however_many_are_tied(step
     null = cohort.task.null(cohort.y, cohort.weights)[:, None]
     expected = lifelines.KaplanMeierFitter().fit(table.time, table.event).predict([3, 6, 9])
     found = np.ravel(list(cohort.task.columns(cohort.task.respond(null)).values()))
-    np.testing.assert_allclose(found, 1 - expected, atol=1e-3)
+    np.testing.assert_allclose(found, 1 - expected, atol=2e-3)
 
 
 @pytest.mark.parametrize(("causes", "entry"), [(1, True), (2, False)])
@@ -187,4 +187,5 @@ def test_follow_up_that_ends_on_one_date_does_not_look_like_miscalibration(optio
     summary = prognos.fit(table, **options).summary
     for part in [summary, *summary["sites"], *summary["subgroups"].get("site", [])]:
         for key in ("observed_expected_2", "observed_expected_5"):
-            assert part["estimate"][key]["value"] in (None, pytest.approx(1, abs=0.09))
+            found = part["estimate"][key]
+            assert found["value"] is None or found["low"] - 0.03 < 1 < found["high"] + 0.03

@@ -67,7 +67,7 @@ function spelled(value) {
 }
 
 function update() {
-  const fields = [...document.querySelectorAll("[data-column]")], row = [], notes = [];
+  const fields = [...document.querySelectorAll("[data-column]")], row = new Array(program.width).fill(0), notes = [];
   for (const field of fields) {
     // The model was fitted to single precision.
     const value = (row[field.dataset.column] = Math.fround(valueOf(field)));
@@ -83,7 +83,7 @@ function update() {
   for (const result of document.querySelectorAll("[data-name]")) {
     const [value, low, high] = ["name", "low", "high"].map((key) => predicted(result.dataset[key]));
     const [output, bounds] = [result.querySelector("output"), result.querySelector("small")];
-    const shown = blank.length < fields.length;
+    const shown = blank.length < fields.length || !fields.length;
     output.value = shown ? spelled(value) : "\u2013";
     bounds.textContent = shown && low !== undefined ? `${spelled(low)} to ${spelled(high)}` : "";
     Object.assign(output.dataset, { value, low, high });

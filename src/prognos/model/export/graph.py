@@ -91,3 +91,6 @@ class Node:
 
     def sigmoid(self) -> "Node":
         return self.constant(1) / ((self * -1).do("Min", 80).exp() + 1)
+
+    def gompertz(self) -> "Node":
+        return (self.do("Min", 10).exp() * -1).exp().complement()

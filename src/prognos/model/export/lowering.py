@@ -14,7 +14,7 @@ from prognos.model.model import Model
 from prognos.model.trees import Trees
 from prognos.model.uncertainty import Instability, Interval, level_of
 from prognos.tasks import Binary, Multiclass, Regression, Survival, Task
-from prognos.tasks.classes import SUREST
+from prognos.tasks.links import SUREST
 from prognos.tasks.timed.task import LARGEST_SCORE
 
 FUNCTIONS: dict[str, Callable[[Node], Node]] = {
@@ -24,7 +24,7 @@ FUNCTIONS: dict[str, Callable[[Node], Node]] = {
     "log": Node.log,
     "logit": Node.logit,
     "softplus": lambda x: x.do("Max", 0) + ((x.do("Abs") * -1).exp() + 1).log(),
-    "gompertz": lambda x: (x.do("Min", 10).exp() * -1).exp().complement(),
+    "gompertz": Node.gompertz,
 }
 
 
@@ -51,9 +51,12 @@ def lowered(model: Model) -> tuple[Graph, dict[str, Node]]:
         elif isinstance(part, Instability):
             reach = lower(part.spread, seen) * NormalDist().inv_cdf((1 + model.coverage) / 2)
             for name, low, high, factor in part.bounded(task, list(task.outputs(places))):
-                odds = outputs[name].clip(SUREST, 1 - SUREST).logit()
-                outputs[low] = (odds - reach * factor).sigmoid().do("Min", outputs[name])
-                outputs[high] = (odds + reach * factor).sigmoid().do("Max", outputs[name])
+                risk = outputs[name].clip(SUREST, 1 - SUREST)
+                centre, back = risk.logit(), Node.sigmoid
+                if isinstance(task, Survival):
+                    centre, back = (risk.complement().log() * -1).log(), Node.gompertz
+                outputs[low] = back(centre - reach * factor).do("Min", outputs[name])
+                outputs[high] = back(centre + reach * factor).do("Max", outputs[name])
     return graph, outputs
 
 

@@ -19,9 +19,9 @@ MOST_FIELDS = 500
 
 
 def calculator(model: Model) -> bytes:
-    if len(model.predictors) > MOST_FIELDS:
+    if len(model.used) > MOST_FIELDS:
         raise InputError(
-            f"This model reads {len(model.predictors):,} columns, and a calculator has at most "
+            f"This model reads {len(model.used):,} columns, and a calculator has at most "
             f"{MOST_FIELDS} fields. Export it --to onnx, or fit it to fewer --features."
         )
     graph, outputs = lowered(model)
@@ -33,6 +33,7 @@ def calculator(model: Model) -> bytes:
         "operations": [[each.name, each.inputs, _packed(each.data)] for each in graph.operations],
         "outputs": {name: node.index for name, node in outputs.items()},
         "risky": task.risky,
+        "width": len(model.schema.names),
     }
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
@@ -42,7 +43,7 @@ def calculator(model: Model) -> bytes:
         environment.get_template("calculator.html")
         .render(
             model=model,
-            inputs=[_field(model, name) for name in model.predictors],
+            inputs=[_field(model, name) for name in model.used],
             results=results,
             program=program,
             metric=metric.label,

@@ -47,7 +47,9 @@ def printout(material: Material) -> Blocks:
         return
     by_column = [
         terms
-        for terms in map(reader.terms, reader.used())
+        for terms in (
+            reader.terms(material.model.schema.names.index(name)) for name in material.model.used
+        )
         if max(np.abs(t.effects).max() for t in terms) > 1e-7
     ]
     yield from (_points if kind == "points" else _equation)(material, reader, by_column)

@@ -18,8 +18,8 @@ from prognos.data.codes import suspect_codes
 from prognos.errors import InputError, counted, listing
 from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.charts import Chart
-from prognos.tasks.classes import SUREST
 from prognos.tasks.labels import matched
+from prognos.tasks.links import cloglog, gompertz
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
 from prognos.tasks.sample_size import for_risks
@@ -261,7 +261,13 @@ class Survival(Task):
         }
 
     def linked(self, predicted: Floats) -> dict[str, Floats]:
-        return self.outputs(np.log(-np.log1p(-np.clip(predicted, SUREST, 1 - SUREST))))
+        return self.outputs(cloglog(predicted))
+
+    def stretched(self, risks: Floats) -> Floats:
+        return cloglog(risks)
+
+    def squeezed(self, values: Floats) -> Floats:
+        return gompertz(values)
 
     def effects(self, changes: Floats) -> Floats:
         return changes[:: self.periods]
