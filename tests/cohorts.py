@@ -121,3 +121,37 @@ def tables_of(folder):
     )
     read = partial(pd.read_csv, keep_default_na=False, na_values=[""])
     return {name: read(io.BytesIO(base64.b64decode(content))) for name, content in links}
+
+
+def assay(rows=120, genes=600, seed=0, task="binary", shift=1.5):
+    """A table of samples, and their genes indexed by sample. `g0`, `g1` and `g2` matter."""
+    rng = np.random.default_rng(seed)
+    ids = pd.Index([f"S-{seed}-{row}" for row in range(rows)], name="sample")
+    x = pd.DataFrame(rng.normal(size=(rows, genes)).round(3), ids).add_prefix("g")
+    risk = shift * (x.g0 + x.g1 - x.g2).to_numpy()
+    table = pd.DataFrame({"sample": ids, "age": rng.normal(60, 10, rows).round(1)})
+    return table.assign(**outcome_of(risk, task, rng)), x
+
+
+def outcome_of(risk, task, rng):
+    latent = risk + rng.logistic(size=len(risk))
+    if task in TIMED:
+        scales = [np.full(len(risk), 150), 40 * np.exp(-0.7 * risk), np.full(len(risk), 90)]
+        ends = rng.exponential(scales[: 2 + (task == "competing")])
+        event = np.array(["alive", "dead", "transplant"])[ends.argmin(axis=0)]
+        return {"months": ends.min(axis=0).round(2) + 0.01, TIMED[task]: event}
+    values = {
+        "binary": np.where(latent > 0, "yes", "no"),
+        "multiclass": np.array(["early", "middle", "late"])[np.digitize(latent, [-1.2, 1.2])],
+        "regression": (120 + 5 * latent).round(1),
+    }
+    return {TARGETS[task]: values[task]}
+
+
+def sequenced(x, seed=0):
+    """Raw counts of these log abundances, at depths that differ thirtyfold."""
+    rng = np.random.default_rng(seed)
+    levels = np.random.default_rng(0).normal(2, 1.5, x.shape[1])
+    levels[:3] = 4
+    depth = np.exp(rng.uniform(-1.7, 1.7, (len(x), 1)))
+    return pd.DataFrame(rng.poisson(depth * np.exp(levels + 0.5 * x)), x.index, x.columns)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prognos.annotations import Annotations
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.base import Block
 from prognos.clock import Deadline
@@ -21,12 +22,15 @@ class Cohort:
     groups: Ints
     """Rows with the same number, such as one patient's, are never split."""
     blocks: Mapping[str, Block]
+    about: Annotations
     times: Floats | None = None
     """If given, validation runs forward in them."""
     sites: Ints | None = None
     """If given, validation leaves each out in turn."""
     population: Floats | None = None
     """In a case-control sample, how many each row stands for."""
+    batches: Ints | None = None
+    """If given, nothing is learnt from their differences."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -41,15 +45,19 @@ class Cohort:
         """The weights with which the rows stand for the population."""
         return self.weights if self.population is None else self.weights * self.population
 
-    def sample(self, block: str, rows: Ints, deadline: Deadline) -> Sample:
+    def sample(self, block: str, rows: Ints, deadline: Deadline, read: bool = True) -> Sample:
+        """Unless they are to be `read`, it has no rows of the block's values."""
         return Sample(
-            self.blocks[block].read(rows),
+            self.blocks[block].read(rows[: None if read else 0]),
             self.blocks[block].levels,
             self.task,
             self.y[rows],
             self.weights[rows].astype(np.float32),
             self.groups[rows],
             deadline,
+            self.about,
+            np.arange(len(self.blocks[block].levels)),
+            None if self.batches is None else self.batches[rows],
         )
 
 

@@ -18,7 +18,7 @@ from prognos.model.model import Scorer
 from prognos.search.delivery import Member, merge
 from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
-from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan
+from prognos.search.portfolio import BEST_SET, CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
 
@@ -59,7 +59,9 @@ class Result:
             return list(zip(map(self.fold_scorer, self.ledger.folds), places, strict=True))
 
         held_out = self.ledger.rows, self.candidates, self.assessment.departures
-        return Evidence(cohort, *held_out, self.scorer, parts, self.plan.seed)
+        return Evidence(
+            cohort, *held_out, self.scorer, parts, self.plan.seed, self.assessment.wobble
+        )
 
 
 def learn(
@@ -92,16 +94,26 @@ def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         y = np.concatenate(
             [cohort.task.apart(cohort.y[f.test], cohort.weights[f.test]) for f in ledger.folds]
         )
+    paths, sites = [path - null for path in paths], cohort.sites
+    if cohort.batches is not None and not np.array_equal(cohort.batches, np.asarray(sites)):
+        # Batches that are not held out whole are compared only within themselves.
+        members = (cohort.batches[rows][:, None] == np.unique(cohort.batches[rows])).astype(
+            np.float32
+        )
+        paths = [path - path @ members / members.sum(axis=0) @ members.T for path in paths]
+        sites = cohort.batches if sites is None else sites
     return Candidates(
         cohort.task,
         y,
         cohort.groups[rows],
         null,
-        [path - null for path in paths],
+        paths,
         plan.metric,
         worth=effective_size(cohort.groups[rows], cohort.weights[rows]) / len(rows),
         shifts=cohort.exchangeable,
-        sites=None if cohort.sites is None else cohort.sites[rows],
+        sites=None if sites is None else sites[rows],
+        families=[trial.pipeline.family for trial in ledger.done[1:]],
+        firm=COVARIATES,
         population=None if cohort.population is None else cohort.population[rows],
         blended=plan.blended,
     )
@@ -116,10 +128,7 @@ def _assess(
     executor: Executor,
     deadline: Deadline,
 ) -> Assessment:
-    weights, names = cohort.weights[ledger.rows], [trial.pipeline.name for trial in ledger.done[1:]]
-    baselines: Baselines = {CONSTANT: None}
-    if PLAIN_LINEAR in names:
-        baselines[PLAIN_LINEAR] = names.index(PLAIN_LINEAR)
+    weights, baselines = cohort.weights[ledger.rows], _baselines(ledger)
     if cohort.exchangeable:
         return assess(candidates, weights, blend, baselines, plan, executor, deadline)
     choices = []
@@ -132,6 +141,23 @@ def _assess(
             apart = _chosen_within(cohort, fold.train, ledger, plan, executor, limit)
         choices.append((apart or candidates.uninformed(), np.isin(ledger.rows, fold.test)))
     return assess_apart(candidates, weights, choices, baselines, plan, executor, deadline)
+
+
+def _baselines(ledger: Ledger) -> Baselines:
+    """With several parts, each by itself and all but each are among them."""
+    pipelines = [trial.pipeline for trial in ledger.done[1:]]
+    named = (PLAIN_LINEAR, COVARIATES, BEST_SET)
+    found: Baselines = {CONSTANT: []} | {
+        p.name: [t] for t, p in enumerate(pipelines) if p.name in named
+    }
+    families = {t: p.family for t, p in enumerate(pipelines) if p.family is not None}
+    parts = [family for family in dict.fromkeys(families.values()) if family != COVARIATES]
+    for part in parts if len(parts) > 1 else ():
+        found[f"only {part}"] = [
+            t for t, family in families.items() if family in (part, COVARIATES)
+        ]
+        found[f"without {part}"] = [t for t, family in families.items() if family != part]
+    return found
 
 
 def _chosen_within(

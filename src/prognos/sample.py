@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.annotations import Annotations
+from prognos.arrays import Array, Floats, Ints, Mask
 from prognos.clock import Deadline
 from prognos.losses import LOSSES, Loss
+from prognos.losses.batches import WithinBatches
 from prognos.tasks import Task
 from prognos.tasks.base import Expansion
 
@@ -22,16 +24,32 @@ class Sample:
     weights: Floats
     groups: Ints
     deadline: Deadline
+    about: Annotations
+    owners: Ints
+    """Which of the table's columns each column was made from, or -1 if from several."""
+    batches: Ints | None = None
     loss_name: str | None = None
     """If not the task's usual one."""
 
-    def showing(self, x: Floats) -> "Sample":
+    def showing(self, x: Floats, owners: Ints | None = None) -> "Sample":
         """The same rows, described by other columns, all numbers."""
-        return replace(self, x=x, levels=np.zeros(x.shape[1], int))
+        owners = np.full(x.shape[1], -1) if owners is None else owners
+        return replace(self, x=x, levels=np.zeros(x.shape[1], int), owners=owners)
+
+    def take(self, rows: Ints) -> "Sample":
+        batches = None if self.batches is None else self.batches[rows]
+        own = {name: getattr(self, name)[rows] for name in ("x", "y", "weights", "groups")}
+        return replace(self, **own, batches=batches)
+
+    @property
+    def given(self) -> Mask:
+        """The columns that come from a forced column or a covariate."""
+        return np.isin(self.owners, np.append(self.about.forced, self.about.covariates))
 
     @cached_property
     def loss(self) -> Loss:
-        return LOSSES[self.loss_name or self.task.loss](self.task, self.y, self.weights)
+        loss = LOSSES[self.loss_name or self.task.loss](self.task, self.y, self.weights)
+        return loss if self.batches is None else WithinBatches(loss, self.batches)
 
     @property
     def null(self) -> Floats:

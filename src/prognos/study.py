@@ -21,10 +21,28 @@ Times = Annotated[
     BeforeValidator(lambda v: [t for e in np.ravel(v).tolist() for t in str(e).split(",")]),
     AfterValidator(lambda times: tuple(sorted(set(times)))),
 ]
+Sources = Annotated[
+    tuple[Any, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+]
+"""Paths, or frames."""
 Effort = Literal["quick", "standard"]
 
 
-SETTLED = ("positive", "task", "features", "ignore", "keep", "interpretable", "printed_as")
+SETTLED = (
+    "positive",
+    "task",
+    "features",
+    "ignore",
+    "keep",
+    "interpretable",
+    "printed_as",
+    "force",
+    "adjust",
+    "max_features",
+    "feature_sets",
+    "objective",
+    "pick",
+)
 """The options that a fitted model has settled, for any cohort that it later meets."""
 
 
@@ -75,6 +93,9 @@ class Study(BaseModel):
     site: Name | None = option(
         None, "Columns", "COL", "Validate by leaving each site out, and report on each."
     )
+    batch: Name | None = option(
+        None, "Columns", "COL", "The laboratory batch, from which nothing is to be learnt."
+    )
     order_by: Name | None = option(
         None, "Columns", "COL", "Validate forward in this date or number."
     )
@@ -87,6 +108,15 @@ class Study(BaseModel):
     ignore: Names = option((), "Columns", "COLS", "Leave these out.")
     keep: Names = option(
         (), "Columns", "COLS", "Use these even if they look like identifiers or leaks."
+    )
+
+    force: Names = option((), "Columns", "COLS", "Put these in every signature.")
+    adjust: Names = option(
+        (), "Columns", "COLS", "Covariates: find what the other columns add to these."
+    )
+
+    omics: Sources = option(
+        (), "More data", "FILE", "A matrix of samples and features, joined by --id. Repeatable."
     )
 
     subgroups: Names = option(
@@ -123,6 +153,18 @@ class Study(BaseModel):
         None, "Search", "NAME", "What to choose the model by. Default: the task's loss."
     )
 
+    max_features: int | None = option(
+        None, "Search", "K", "Make the model a signature of at most this many.", ge=1, le=500
+    )
+    feature_sets: Path | None = option(
+        None, "Search", "FILE", "A GMT file of sets to choose among, rank and test."
+    )
+    objective: Path | None = option(
+        None, "Search", "FILE", "A score for each feature, to trade against accuracy and size."
+    )
+    pick: int | None = option(
+        None, "Search", "N", "Make the model this point of the Pareto front.", ge=1
+    )
     interpretable: bool = option(
         False, "Search", "", "Allow only a model that can be printed in full."
     )

@@ -87,7 +87,7 @@ def test_no_hidden_count_can_be_worked_out_from_the_sums():
     for _ in range(60):
         inner = rng.choice([1, 3, 7, 20, 50, 90], size=rng.integers(2, 5, 2))
         counts = np.column_stack([inner.sum(axis=1), inner])
-        hides = hidden(counts)
+        hides = hidden(counts, counts)
         assert hides[counts < 5].all()
         rows, columns = counts.shape
         sums = np.vstack(

@@ -53,7 +53,7 @@ def test_partial_dependence_is_the_true_effect_within_its_band():
     error = age.curves[0].mean(axis=0) - 5 / 6 * age.grid
     assert (np.abs(error - error.mean()) < age.reach[0]).mean() >= 0.8
     assert age.reach.max() < 2
-    assert sex.levels == ["female", "male"]
+    assert sex.levels == ["Female", "Male"]
     assert np.diff(sex.curves[0]).mean() == pytest.approx(4, abs=1)
 
 
@@ -64,7 +64,7 @@ def test_the_support_and_confidence_of_rules_hold_in_new_patients():
     assert {rule.stratum for rule in rules} >= {"Highest", "Lowest"}
     for rule in rules:
         query = " and ".join(rule.conditions).replace("≤", "<=")
-        query = query.replace("is male", "== 'Male'").replace("is female", "== 'Female'")
+        query = query.replace("is Male", "== 'Male'").replace("is Female", "== 'Female'")
         meets, inside = new.eval(query), risk.between(*rule.span)
         assert (meets & inside).mean() == pytest.approx(rule.support, abs=0.04)
         assert inside[meets].mean() == pytest.approx(rule.confidence, abs=0.09)

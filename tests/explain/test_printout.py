@@ -30,7 +30,7 @@ def meets(value, condition):
     if pd.isna(value):
         return condition.endswith("missing")
     if isinstance(value, str):
-        return value.lower() in condition.removeprefix("is ").split(" or ")
+        return value in condition.removeprefix("is ").split(" or ")
     sides = re.findall(r"([≤>]) (\S+)", condition)
     return bool(sides) and all((value <= float(cut)) == (side == "≤") for side, cut in sides)
 

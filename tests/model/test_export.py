@@ -74,7 +74,7 @@ def test_the_calculator_gives_the_models_predictions_offline(fitted, tab, tmp_pa
     assert tab.inner_text("output") == "\u2013"
     for row, patient in new[:4].iterrows():
         for name in {"sex", "ward"} & set(model.used):
-            level = "not known" if pd.isna(patient[name]) else patient[name].lower()
+            level = "not known" if pd.isna(patient[name]) else patient[name]
             tab.select_option(f"[name={name}]", label=level.replace("annex", "something else"))
         many = patient[list(model.used)].filter(regex=r"^g\d").to_dict()
         tab.evaluate(

@@ -79,7 +79,7 @@ def test_table_one_counts_patients_and_hides_small_counts(tmp_path):
     grid = tables_of(tmp_path / "run")["characteristics-of-the-patients"]
     grid = grid.assign(Predictor=grid.Predictor.ffill()).set_index(["Predictor", "row"])
     men = (table.sex == "Male").sum()
-    assert grid.loc["sex", "male"].iloc[0] == f"{men} ({men / 400:.0%})"
+    assert grid.loc["sex", "Male"].iloc[0] == f"{men} ({men / 400:.0%})"
     assert (
         grid.loc["age", "median (IQR)"]
         .iloc[2]

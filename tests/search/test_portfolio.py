@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cohorts import OUTCOMES, clinic, intake_of, noise
+from cohorts import OUTCOMES, assay, clinic, intake_of, noise, sequenced
 
 import prognos
 from prognos.learners import LEARNERS
@@ -23,8 +23,11 @@ def test_every_plan_leads_with_its_baselines_and_names_no_two_alike(shape, effor
     assert len(set(names)) == len(names) > 3
 
 
-def test_every_step_learner_and_loss_has_a_place_in_the_portfolio():
-    used = pipelines(noise(60, 3000, 0), "standard", target="y")
+def test_every_step_learner_and_loss_has_a_place_in_the_portfolio(tmp_path):
+    (sets := tmp_path / "sets.gmt").write_text("a\t\tg0\tg1\tg2")
+    (table, x), joined = assay(), {"id": "sample", "feature_sets": sets}
+    used = pipelines(table, "standard", omics=sequenced(x), **joined)
+    used += pipelines(table, "standard", omics=x, adjust="age", **joined)
     for task, outcome in OUTCOMES.items():
         used += pipelines(clinic(1000, task=task), "standard", **outcome)
     cohort = intake_of(clinic()).cohort

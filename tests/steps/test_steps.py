@@ -29,7 +29,8 @@ def showing(x, task="binary"):
 @pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
 def test_a_step_keeps_precision_leaves_its_input_and_treats_rows_alone(step, task, rng):
     sample = through(sample_of(task), Encode(), Impute(), Standardise())
-    before = sample.x.copy()
+    about = replace(sample.about, covariates=np.array([0]), sets={"a": np.arange(1, 4)})
+    sample, before = replace(sample, about=about), sample.x.copy()
     form, after = step().fit_apply(sample, rng)
     np.testing.assert_array_equal(sample.x, before)
     assert after.x.dtype == np.float32

@@ -19,8 +19,8 @@ AT_ONCE = 10
 """How many resamples make a unit of work."""
 FEWEST_RESAMPLES = 20
 Part = TypeVar("Part")
-Baselines = dict[str, int | None]
-"""The trial of each baseline, or None for the constant model."""
+Baselines = dict[str, list[int]]
+"""The trials of each: none for the constant model, one at its best point, or several blended."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Assessment:
     departures: Floats
     """Each row's scores less the constant model's, from choices that did not see the row."""
     resamples: int
+    wobble: Floats | float = 0.0
+    """The variance of each row's scores from one such choice to another."""
 
     @classmethod
     def of(

@@ -5,7 +5,7 @@ replacement, make the whole choice again on those drawn, and score it on the res
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -50,6 +50,7 @@ class Resamples:
     values: dict[str, Floats]
     """For each model, `(resamples, metrics, 2)`: on the rows drawn, and on those left out."""
     departures: Floats
+    squares: Floats
     times_out: Floats
 
 
@@ -65,17 +66,15 @@ def assess(
     work = partial(_resample, candidates, weights, blend, baselines, list(candidates.task.metrics))
     parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
     values = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
-    widening = _widening(values[MODEL][:, 0, 1], candidates.task)
+    widening = widening_for(values[MODEL][:, 0, 1], candidates.task)
     metrics = candidates.task.metrics.values()
-    draws = {name: _corrected(each, metrics, widening) for name, each in values.items()}
+    draws = {name: corrected(each, metrics, widening) for name, each in values.items()}
     times_out = np.sum([part.times_out for part in parts], axis=0)
     departures = np.sum([part.departures for part in parts], axis=0) / np.maximum(times_out, 1)
-    return Assessment.of(
-        candidates.task,
-        draws,
-        Support.of(candidates.task, candidates.y, candidates.groups, weights),
-        departures,
-    )
+    squares = np.sum([part.squares for part in parts], axis=0) / np.maximum(times_out, 1)
+    support = Support.of(candidates.task, candidates.y, candidates.groups, weights)
+    wobble = np.maximum(squares - np.square(departures).mean(axis=0), 0)
+    return replace(Assessment.of(candidates.task, draws, support, departures), wobble=wobble)
 
 
 def favoured(
@@ -91,7 +90,7 @@ def favoured(
     def estimate(rival: Candidates) -> float:
         work = partial(_resample, rival, weights, rival.choose(weights[None])[0], {}, [plan.metric])
         parts = resampled(work, FEWEST_RESAMPLES, plan.seed, executor, deadline)
-        (draws,) = _corrected(np.concatenate([part.values[MODEL] for part in parts]), [metric], 1)
+        (draws,) = corrected(np.concatenate([part.values[MODEL] for part in parts]), [metric], 1)
         return metric.sign * float(np.nansum(draws))
 
     return rivals[0] if deadline.passed else max(rivals, key=estimate)
@@ -108,26 +107,33 @@ def _resample(
     times = times_drawn(candidates.groups, AT_ONCE, rng)
     sides = np.stack([times, times == 0], axis=1) * weights
     departures, scored = np.zeros_like(candidates.null), []
+    squares = np.zeros(len(weights))
     for choice, both in zip(candidates.choose(sides[:, 0], blend), sides, strict=True):
         departure = candidates.departure(choice)
         scored.append(candidates.measure(departure, both, metrics))
         departures += departure * (both[1] > 0)
+        squares += np.square(departure).mean(axis=0) * (both[1] > 0)
     values = {MODEL: np.array(scored)}
-    for name, trial in baselines.items():
-        path = np.zeros_like(departures)[None] if trial is None else candidates.paths[trial]
-        points = (
-            np.zeros(AT_ONCE, int)
-            if trial is None
-            else candidates.costs(trial, sides[:, 0]).argmin(axis=0)
-        )
+    for name, trials in baselines.items():
+        if len(trials) > 1:
+            choices = candidates.among(trials).choose(sides[:, 0])
+            each = zip(map(candidates.departure, choices), sides, strict=True)
+            values[name] = np.array([candidates.measure(*pair, metrics) for pair in each])
+            continue
+        path, points = np.zeros_like(departures)[None], np.zeros(AT_ONCE, int)
+        if trials:
+            path, points = (
+                candidates.paths[trials[0]],
+                candidates.costs(trials[0], sides[:, 0]).argmin(axis=0),
+            )
         values[name] = np.empty_like(values[MODEL])
         for point in np.unique(points):
             measured = candidates.measure(path[point], sides[points == point], metrics)
             values[name][points == point] = measured.swapaxes(0, 1)
-    return Resamples(values, departures, (times == 0).sum(axis=0))
+    return Resamples(values, departures, squares, (times == 0).sum(axis=0))
 
 
-def _widening(headline: Floats, task: Task) -> float:
+def widening_for(headline: Floats, task: Task) -> float:
     headline = headline[np.isfinite(headline)]
     if len(headline) < 2 or not headline.std():
         return WIDENING
@@ -137,7 +143,7 @@ def _widening(headline: Floats, task: Task) -> float:
     return float(np.interp(above_chance, CLEAR_SIGNAL, (WIDENING, 1)))
 
 
-def _corrected(values: Floats, metrics: Iterable[Metric], widening: float) -> Floats:
+def corrected(values: Floats, metrics: Iterable[Metric], widening: float) -> Floats:
     """Each metric's left-out values, less the luck that carries over, and spread more widely."""
     drawn, left = values.transpose(2, 1, 0).copy()
     for row, metric in enumerate(metrics):

@@ -44,12 +44,14 @@ class SideModel:
     x: Floats
 
     @classmethod
-    def on(cls, evidence: Evidence, x: Floats, scores: Floats) -> "SideModel":
+    def on(cls, evidence: Evidence, rows: Ints, scores: Floats) -> "SideModel":
+        """For these rows of the cohort."""
+        x = evidence.table.x
         width = x.shape[1] + len(scores)
         # A few rows could not tell which of many columns matter.
-        columns = evidence.relied_on()[: min(MOST_COLUMNS, len(x) // 25)]
+        columns = evidence.relied_on()[: min(MOST_COLUMNS, len(rows) // 25)]
         select = Select(np.append(columns, np.arange(x.shape[1], width)), width)
-        return cls(select, np.hstack([x[:, columns], scores.T]).astype(np.float32))
+        return cls(select, np.hstack([x[np.ix_(rows, columns)], scores.T]).astype(np.float32))
 
     def fit(
         self, rows: Ints, values: Floats, weights: Floats, quantile: float | None = None
@@ -85,7 +87,7 @@ def interval(
     errors = y - evidence.task.respond(evidence.scores)[0]
     unit = float(np.abs(errors).mean()) + 1e-30
     errors, least = errors / unit, 0.2
-    side = SideModel.on(evidence, evidence.table.read(evidence.rows), evidence.scores)
+    side = SideModel.on(evidence, evidence.rows, evidence.scores)
     even: tuple[Form, Floats] = constant(side.x.shape[1], np.ones(1, np.float32)), np.ones(len(y))
     ways, calibrating = {"absolute": (even, even)}, np.ones(len(y), bool)
 

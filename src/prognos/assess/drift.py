@@ -7,8 +7,8 @@ from scipy.special import ndtr
 
 from prognos.arrays import Floats
 from prognos.blocks.table import TableBlock
-from prognos.data.columns import gaps
-from prognos.model.profile import Profile, moments
+from prognos.data.columns import SHARED_BY, gaps
+from prognos.model.profile import Profile, blurred, moments
 
 NOTABLE = 0.2
 """A standardised difference that Cohen calls small."""
@@ -46,7 +46,9 @@ def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
         for n, gone in ((profile.rows, profile.missing), (patients, missing))
     )
     pooled = np.sqrt((spread**2 + profile.spread.astype(float) ** 2) / 2) + 1e-30
-    shift = np.where(missing < 1, (mean - profile.mean) / pooled, 0).clip(-99, 99)
+    shift = np.where(
+        (1 - missing) * len(x) > SHARED_BY - 0.5, (mean - profile.mean) / pooled, 0
+    ).clip(-99, 99)
     error, tests = np.sqrt(1 / before + 1 / now), np.ones(len(levels))
     for column, shares in zip(np.flatnonzero(levels), profile.shares, strict=True):
         counts = np.bincount(x[:, column].astype(int), minlength=len(shares))[1:]
@@ -69,6 +71,7 @@ def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
     notable = (effects > NOTABLE * np.array([[1], [1.5], [1]])) & (
         chances <= _discovery_line(chances.ravel())
     )
+    missing = blurred(missing, len(x))
     changes = [
         Change(
             block.names[j],
@@ -81,7 +84,12 @@ def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
     ]
     outside = profile.outside(x, levels).sum(axis=1) > profile.allowance
     overall = np.sqrt(max(np.mean(shift**2 - error**2), 0))
-    return Drift(float(overall), int(notable.any(axis=0).sum()), float(outside.mean()), changes)
+    return Drift(
+        float(overall),
+        int(notable.any(axis=0).sum()),
+        float(blurred(outside.mean(), len(x))),
+        changes,
+    )
 
 
 def _h(now: Floats, before: Floats | float) -> Floats:

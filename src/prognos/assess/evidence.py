@@ -64,6 +64,7 @@ class Evidence:
     """The delivered one."""
     find_parts: Callable[[], Sequence[tuple[Scorer, Ints]]]
     seed: int
+    wobble: Floats | float = 0.0
 
     @cached_property
     def parts(self) -> Sequence[tuple[Scorer, Ints]]:

@@ -52,8 +52,12 @@ def instability(
     )
     slopes = (task.stretched(rates + 1e-7) - task.stretched(rates)) / 1e-7
     variances += (slopes**2 * rates * (1 - rates) / size)[:, None]
+    # The folds share one choice of penalties and weights, which another cohort would change too.
+    wobble = np.zeros(len(cohort))
+    wobble[evidence.rows] = evidence.wobble
+    variances += wobble[rows]
     typical = variances.mean(axis=1)
-    side = SideModel.on(evidence, x, scores.mean(axis=0))
+    side = SideModel.on(evidence, rows, scores.mean(axis=0))
     spread = np.sqrt((variances / typical[:, None]).mean(axis=0))
     form = side.fit(np.arange(len(x)), spread, np.ones(len(x)))
     return Instability(Chain((side.select, form)), np.sqrt(typical) / spread.mean())

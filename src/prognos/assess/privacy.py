@@ -8,12 +8,18 @@ from prognos.data.columns import SHARED_BY
 SMALL, COVERING = f"<{SHARED_BY}", "†"
 
 
-def hidden(counts: Ints) -> Mask:
+def tallied(cells: list[list[Ints]]) -> tuple[Ints, Ints]:
+    """The rows in each cell, and the patients, from the group of each row."""
+    rows = np.array([[len(cell) for cell in row] for row in cells])
+    return rows, np.array([[np.count_nonzero(np.bincount(cell)) for cell in row] for row in cells])
+
+
+def hidden(counts: Ints, patients: Ints) -> Mask:
     """For a table whose first column is the sum of the rest, and whose column sums are known.
 
-    Counts from 1 to 4 are hidden, and then others, until no sum can give one away.
+    Counts of 1 to 4 patients are hidden, and then others, until no sum can give one away.
     """
-    found = (counts > 0) & (counts < SHARED_BY)
+    found = (counts > 0) & (patients < SHARED_BY)
     before = -1
     while before != found.sum():
         before = found.sum()
@@ -24,14 +30,14 @@ def hidden(counts: Ints) -> Mask:
     return np.asarray(found)
 
 
-def shown(counts: Ints) -> list[list[int | str]]:
+def shown(counts: Ints, patients: Ints) -> list[list[int | str]]:
     """The counts, with a mark in place of each that is hidden."""
     return [
         [
             (SMALL if n < SHARED_BY else COVERING) if hide else n
             for n, hide in zip(row, hides, strict=True)
         ]
-        for row, hides in zip(counts.tolist(), hidden(counts), strict=True)
+        for row, hides in zip(counts.tolist(), hidden(counts, patients), strict=True)
     ]
 
 

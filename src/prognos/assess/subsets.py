@@ -1,6 +1,6 @@
 """Performance within parts of the cohort, such as sites or subgroups."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -46,7 +46,11 @@ def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
         parts[OTHERS + "*" * (OTHERS in parts)] = rest
     arms = evidence.task.arms(evidence.y)
     members, labels = privacy.columns_of(*arms)
-    counts = privacy.shown(np.array([members[:, rows].sum(axis=1) for rows in parts.values()]))
+    counts = privacy.shown(
+        *privacy.tallied(
+            [[evidence.groups[rows[own[rows]]] for own in members] for rows in parts.values()]
+        )
+    )
     found = []
     for (name, rows), own in zip(parts.items(), counts, strict=True):
         sizes = np.sort(np.bincount(arms[0][rows], minlength=2))
@@ -56,6 +60,11 @@ def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
         estimates = (
             within(evidence, rows) if telling else dict.fromkeys(evidence.task.metrics, Estimate())
         )
+        if not all(isinstance(n, int) for n in own):  # All their digits would give the count away.
+            estimates = {
+                key: Estimate(*(v and float(f"{v:.2g}") for v in astuple(e)))
+                for key, e in estimates.items()
+            }
         means = (
             _means(evidence, rows)
             if telling and all(isinstance(n, int) for n in own)

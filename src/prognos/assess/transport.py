@@ -45,9 +45,13 @@ def assess_apart(
     scores = {name: np.zeros_like(candidates.null) for name in (MODEL, *baselines)}
     for blend, scored in choices:
         scores[MODEL][:, scored] = candidates.departure(blend)[:, scored]
-        for name, trial in baselines.items():
-            if trial is not None:
-                scores[name][:, scored] = candidates.paths[trial][blend.points[trial]][:, scored]
+        for name, trials in baselines.items():
+            own = candidates.among(trials).uninformed()
+            if len(trials) == 1:
+                own = replace(own, parts=np.eye(len(own.points))[:, trials])
+            scores[name][:, scored] = candidates.departure(replace(own, points=blend.points))[
+                :, scored
+            ]
     work = partial(_resample, candidates, weights, scores)
     parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
     support, stretch = Support.of(candidates.task, candidates.y, candidates.groups, weights), 1.0

@@ -15,5 +15,9 @@ class Block(Protocol):
     def levels(self) -> Ints:
         """How many codes each column has, or 0 for a number."""
 
+    @property
+    def x(self) -> Floats:
+        """All the values, to be read where they lie and never changed."""
+
     def read(self, rows: Ints) -> Floats:
         """A single-precision copy of these rows."""

@@ -25,11 +25,12 @@ MOST_WARNINGS = 10
 
 def fit(table: Path, started: float, **options: Any) -> None:
     if table.suffix.lower() == ".toml":
-        recorded, stored = read_study(table)
-        now = Source.of(recorded.path)
-        if now and recorded.sha256 not in (None, now.sha256):
-            tell(f"warning: {recorded.path} has changed since {table} was written.")
-        table, options = recorded.path, stored | options
+        sources, stored = read_study(table)
+        for recorded in sources:
+            now = Source.of(recorded.path)
+            if now and recorded.sha256 not in (None, now.sha256):
+                tell(f"warning: {recorded.path} has changed since {table} was written.")
+        table, options = sources[0].path, stored | options
     study = Study.checked(**{"out": folder.unused("prognos-run"), **options})
     with progress_bar() as progress:
         from prognos.run.analysis import analyse
@@ -57,7 +58,7 @@ def update(model: Path, table: Path, started: float, **options: Any) -> None:
 
 
 def _conclude(run: "Run") -> None:
-    _warn(run.summary["warnings"])
+    _warn(run.intake.private_warnings + run.summary["warnings"])
     print(run)
     print(
         f"Saved in {run.study.out}"

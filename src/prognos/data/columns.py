@@ -150,12 +150,18 @@ class Category:
     levels: tuple[str, ...]
     aliases: dict[str, str] = field(default_factory=dict)
     """The level that each code stood for in training, so that bare codes can be read too."""
+    spellings: tuple[str, ...] = ()
+    """Each level as it was most often written."""
 
     role: ClassVar = "category"
 
     @property
     def size(self) -> int:
         return FIRST_LEVEL + len(self.levels)
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        return self.spellings or self.levels
 
     @classmethod
     def learn(cls, table: Table, column: int, patients: Ints) -> "Category":
@@ -173,7 +179,15 @@ class Category:
         common = {key for key, position in found.items() if shared[position] >= SHARED_BY}
         aliases = {code: category_key(to) for code, to in table.labels.get(column, {}).items()}
         aliases = {code: to for code, to in aliases.items() if to in common and code not in found}
-        return cls(tuple(sorted(common - blanks)), aliases)
+        levels, counts = tuple(sorted(common - blanks)), cells.counts()
+        names, written = list(found), dict[str, tuple[int, str]]()
+        for position in np.flatnonzero(np.isin(keys, [found[key] for key in levels])).tolist():
+            key, value = names[keys[position]], cells.values[position]
+            own = int(counts[position]), value.strip() if isinstance(value, str) else key
+            written[key] = max(written.get(key, own), own)
+        return cls(
+            levels, aliases, tuple(written[key][1] if key in written else key for key in levels)
+        )
 
     def read(self, table: Table, column: int, notes: list[str]) -> Floats:
         cells = table.cells(column)

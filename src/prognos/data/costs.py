@@ -40,6 +40,7 @@ def read_costs(path: Path, cohort: Table, predictors: tuple[str, ...]) -> dict[s
     names = table.cells(column).as_written()
     labels = names if test in (None, cost) else table.cells(test or 0).as_written()
     tests: dict[str, tuple[str, Test]] = {}
+    usable = set(predictors)
     owners: dict[str, str] = {}
     for row, (name, label, price) in enumerate(zip(names, labels, prices.tolist(), strict=True)):
         try:
@@ -57,7 +58,7 @@ def read_costs(path: Path, cohort: Table, predictors: tuple[str, ...]) -> dict[s
             )
         tests[key] = (
             spelled,
-            Test(price, (*known.columns, *(each for each in found if each in predictors))),
+            Test(price, (*known.columns, *(each for each in found if each in usable))),
         )
     paid = {name: test for name, test in tests.values() if test.cost and test.columns}
     if not 0 < len(paid) <= MOST_TESTS:

@@ -34,7 +34,7 @@ def dependence(evidence: Evidence, name: str, outputs: list[str]) -> Dependence 
     if isinstance(kind, Category):
         commonest = grid[np.argsort(-counts, kind="stable")]
         grid = np.sort(commonest[commonest >= FIRST_LEVEL][:MOST_LEVELS])
-        levels = [kind.levels[int(code) - FIRST_LEVEL] for code in grid]
+        levels = [kind.shown[int(code) - FIRST_LEVEL] for code in grid]
     elif len(grid) > STEPS:
         first, last = np.nanquantile(values, [0.03, 0.97])
         grid = np.linspace(first, last, STEPS)

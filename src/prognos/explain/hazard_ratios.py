@@ -107,14 +107,15 @@ def _terms(block: TableBlock, name: str, groups: Ints) -> list[Term]:
 
     if isinstance(kind, Category):
         codes, counts = np.unique(values.astype(int), return_counts=True)
-        labels = {MISSING: "missing"} | dict(enumerate(kind.levels, start=FIRST_LEVEL))
+        labels = {MISSING: "missing"} | dict(enumerate(kind.shown, start=FIRST_LEVEL))
         usual = codes[counts.argmax()]
         return [
             Term(name, f"{labels.get(code, 'other')} against {labels.get(usual, 'other')}", marks)
             for code in codes
             if code != usual and shared(marks := 1.0 * (values == code))
         ]
-    gaps = np.isnan(values)
+    if np.count_nonzero(~(gaps := np.isnan(values))) < SHARED_BY:
+        return []
     values[gaps] = values[~gaps].mean()
     terms = []
     if isinstance(kind, Date):

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from prognos.arrays import Floats, Ints
-from prognos.data.columns import Category, Date
+from prognos.data.columns import FIRST_LEVEL, MISSING, OTHER, Category, Date
 from prognos.data.dates import spell
 from prognos.model import forms
 from prognos.model.model import Model
-from prognos.model.shapley import flattened, sources
+from prognos.model.ownership import flattened, sources
 from prognos.model.trees import Trees
 
 
@@ -38,6 +38,11 @@ class Reader:
         assert self.model.profile
         return self.model.profile.typical.astype(float)
 
+    @property
+    def unit(self) -> float:
+        """What a score of one is, as an effect."""
+        return float(self.model.task.effects(np.ones((self.model.task.width, 1)))[0, 0])
+
     def rows(self, column: int, values: Floats) -> Floats:
         x = np.tile(self.typical, (len(values), 1))
         x[:, column] = values
@@ -46,7 +51,8 @@ class Reader:
     def effects(self, column: int, values: Floats) -> Floats:
         """Shaped `(values, outputs)`."""
         scores = self.model.scores(self.rows(column, np.append(values, self.typical[column])))
-        return self.model.task.effects(scores[:, :-1] - scores[:, -1:]).T
+        changes = scores[:, :-1] - scores[:, -1:]
+        return self.model.task.effects(changes * (np.abs(changes) > 1e-7)).T
 
     def walk(self, x: Floats) -> Iterator[tuple[forms.Form, Floats, Ints]]:
         """Each form up to the first that mixes columns, with its input and who owns each column."""
@@ -66,9 +72,9 @@ class Reader:
         kind = self.model.schema.kind(self.model.schema.names[column])
         if not isinstance(kind, Category):
             return {}
-        return {code: key for key, code in kind.codes().items() if key in kind.levels} | {
-            1: "anything else",
-            0: "missing",
+        return dict(enumerate(kind.shown, start=FIRST_LEVEL)) | {
+            OTHER: "anything else",
+            MISSING: "missing",
         }
 
     def corners(self, column: int) -> tuple[Floats, bool]:
@@ -100,7 +106,9 @@ class Reader:
             values = np.append(corners, np.inf)
             found = self.effects(column, np.minimum(values, 2 * np.abs(corners).max(initial=0) + 1))
             kept = np.flatnonzero(
-                np.append(np.abs(np.diff(found, axis=0)).max(axis=1, initial=0) > 1e-7, True)
+                np.append(
+                    np.abs(np.diff(found, axis=0)).max(axis=1, initial=0) > 1e-7 * self.unit, True
+                )
             )
             edges = [-np.inf, *values[kept]]
             return [

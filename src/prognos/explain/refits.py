@@ -9,7 +9,7 @@ import numpy as np
 from prognos.arrays import Floats, Ints
 from prognos.assess.evidence import Jury
 from prognos.assess.intervals import Estimate
-from prognos.blocks.table import TABLE, TableBlock
+from prognos.blocks.table import TABLE
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
 from prognos.engine import search
@@ -61,13 +61,15 @@ class Refitter:
 
     def predicted(self, without: Collection[str] = (), folds: Sequence[Fold] = ()) -> Floats:
         """Held-out predictions for the `scored` rows, with one intercept for all folds."""
-        block, light = self.cohort.blocks[TABLE], self.plan
-        assert isinstance(block, TableBlock)
-        if without:
-            kept = np.flatnonzero([name not in without for name in block.names])
-            block = block.with_columns(kept) if len(kept) else block
-            light = light if len(kept) else replace(light, batches=light.batches[:1])
-        cohort, limit = replace(self.cohort, blocks={TABLE: block}), self.deadline.share(1)
+        hidden = np.array([self.cohort.blocks[TABLE].names.index(name) for name in without], int)
+        cohort, limit = (
+            replace(self.cohort, about=self.cohort.about.without(hidden)),
+            self.deadline.share(1),
+        )
+        empty = [name for name, part in cohort.about.parts.items() if not len(part.columns)]
+        light = self.plan.among(
+            [p.name for batch in self.plan.batches for p in batch if p.family not in empty]
+        )
         ledger, among = search(cohort, self.rows, light, InTurn(), limit, folds=folds or self.folds)
         if any(trial.status == "out of time" for trial in ledger.trials):
             raise OutOfTimeError

@@ -97,7 +97,7 @@ def _conditions(evidence: Evidence, name: str) -> dict[str, Mask]:
     if isinstance(kind, Category):
         counts = np.bincount(values.astype(int), minlength=kind.size)[FIRST_LEVEL:]
         commonest = np.argsort(-counts, kind="stable")[:6]
-        return {f"{name} is {kind.levels[k]}": values == FIRST_LEVEL + k for k in commonest}
+        return {f"{name} is {kind.shown[k]}": values == FIRST_LEVEL + k for k in commonest}
     known = values[~np.isnan(values)].astype(float)
     if len(distinct := np.unique(known)) <= 2:
         return {f"{name} is {value:g}": values == value for value in distinct}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, Mask
 from prognos.learners.base import Learner, LinearPath, stacked_product
 from prognos.sample import Sample
 
@@ -42,6 +42,15 @@ class Ridge(Learner):
         weights = unrotate(rotated)
         return LinearPath(weights, intercept - weights @ centre)
 
+    def on_subsets(self, sample: Sample, used: Mask, penalty: float) -> tuple[Floats, Floats]:
+        """The weights and the bias of one penalty, with only the columns in each row of `used`."""
+        centre = sample.x.mean(axis=0)
+        z = sample.x - centre
+        penalties = np.where(used, np.float32(penalty), np.float32(1e12))[:, None]
+        weights, intercept = self._solve(sample, z, np.einsum("ij,ij->j", z, z), penalties)
+        weights *= used[:, None]
+        return weights, intercept - weights @ centre
+
     def _solve(
         self, sample: Sample, z: Floats, spectrum: Floats, penalties: Floats
     ) -> tuple[Floats, Floats]:
@@ -52,13 +61,14 @@ class Ridge(Learner):
         """
         null, rows = sample.null, len(z)
         sizes = np.append(spectrum / rows, np.float32(1))
-        ridge = np.tile(penalties, len(sizes))
-        ridge[..., -1] = INTERCEPT_PENALTY
-        solved = np.zeros((self.count, len(null), len(sizes)), np.float32)
-        live = np.arange(self.count)
-        scores = np.tile(null[:, None], (self.count, 1, rows))
+        count = len(penalties)
+        ridge = np.full((count, 1, len(sizes)), INTERCEPT_PENALTY, np.float32)
+        ridge[..., :-1] = penalties
+        solved = np.zeros((count, len(null), len(sizes)), np.float32)
+        live = np.arange(count)
+        scores = np.tile(null[:, None], (count, 1, rows))
         direction, before = np.zeros_like(solved), np.zeros_like(solved)
-        slope_before = np.ones((self.count, 1, 1), np.float32)
+        slope_before = np.ones((count, 1, 1), np.float32)
         for _ in range(self.iterations):
             sample.deadline.check()
             around = sample.loss.expand(scores)

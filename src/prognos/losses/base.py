@@ -24,8 +24,8 @@ LOSSES: dict[str, type["Loss"]] = {}
 class Loss(ABC):
     """The weighted sum over some rows, as a function of scores shaped `(..., width, rows)`."""
 
-    def __init_subclass__(cls) -> None:
-        if not inspect.isabstract(cls):
+    def __init_subclass__(cls, listed: bool = True) -> None:
+        if listed and not inspect.isabstract(cls):
             LOSSES[cls.__name__] = cls
 
     def __init__(self, task: Task, y: Array, weights: Floats) -> None:

@@ -48,6 +48,21 @@ class Select(Form):
         return np.bincount(self.columns, outputs, self.width).astype(float)
 
 
+class Place(Form):
+    """The input at these `columns` of `width`, for a form that makes nothing of the others."""
+
+    columns: Ints
+    width: int
+
+    def __call__(self, x: Floats) -> Floats:
+        placed = np.zeros((len(x), self.width), x.dtype)
+        placed[:, self.columns] = x
+        return placed
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return outputs[self.columns]
+
+
 class Lookup(Form):
     """The `passed` columns as they are, then a row of a table for each code in the `coded`."""
 
@@ -131,18 +146,6 @@ class Scale(Form):
 
     def narrowed(self, columns: Ints) -> Form:
         return Scale(self.gain[columns])
-
-
-class RowScores(Form):
-    """Each cell as deviations from its own row's mean."""
-
-    def __call__(self, x: Floats) -> Floats:
-        z = x - x.mean(axis=1, keepdims=True)
-        z /= np.sqrt(np.einsum("ij,ij->i", z, z) / x.shape[1] + 1e-6)[:, None]
-        return z
-
-    def reliance(self, outputs: Floats) -> Floats:
-        return outputs + outputs.mean() / len(outputs)  # Every column moves the row's mean.
 
 
 class Ramps(Form):

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,15 +15,16 @@ from prognos.blocks.table import TABLE
 from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
+from prognos.data.omics import in_words, joined, read_omics, unmatched_samples
 from prognos.data.readers import read_table
 from prognos.data.request import Request
 from prognos.data.schema import LARGEST, Schema
 from prognos.data.table import Table, distinct_names
 from prognos.data.writing import write_whole
-from prognos.errors import InputError, InputWarning
+from prognos.errors import InputError, InputWarning, listing
 from prognos.executor import threads
 from prognos.model.explanation import Explainer
-from prognos.model.forms import Affine, Chain, Form, constant
+from prognos.model.forms import Affine, Chain, Form, Place, constant
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Predicted, Uncertainty
 from prognos.tasks import Task
@@ -65,6 +66,8 @@ class Model:
     uncertainty: tuple[Uncertainty, ...] = ()
     coverage: float = 0.9
     origin: Origin = field(default_factory=Origin)
+    files: dict[str, Ints] = field(default_factory=dict)
+    """The schema's columns that came from each omics file."""
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
@@ -83,19 +86,47 @@ class Model:
         used = {name for name, amount in zip(self.schema.names, reliance, strict=True) if amount}
         return tuple(name for name in self.predictors if name in used)
 
+    @property
+    def wanted(self) -> dict[str, list[str]]:
+        return {
+            file: [self.schema.names[j] for j in own]
+            for file, own in self.files.items()
+            if len(own)
+        }
+
+    def narrowed(self, columns: Ints, schema: Schema) -> "Model":
+        """The same model of these columns alone, which must be all that it makes anything of."""
+        width, scores = len(self.levels), self.task.width
+        form = Chain((Place(columns, width), self.scorer.forms[TABLE]))
+        place = Place(np.append(columns, width + np.arange(scores)), width + scores)
+        return replace(
+            self,
+            schema=schema,
+            scorer=replace(self.scorer, forms={TABLE: form}),
+            uncertainty=tuple(each.after(place) for each in self.uncertainty),
+            files={name: np.flatnonzero(np.isin(columns, own)) for name, own in self.files.items()},
+        )
+
     def predict(
-        self, data: Any, sheet: str | None = None, horizons: Any = (), coverage: float | None = None
+        self,
+        data: Any,
+        sheet: str | None = None,
+        horizons: Any = (),
+        coverage: float | None = None,
+        omics: Any = (),
     ) -> Any:
         """A row of predictions for each row of a path, or of a pandas or Polars frame.
 
         They come as the kind of frame that came in, and as pandas for a path. A model of the time
-        to an event takes any `horizons` within its follow-up.
+        to an event takes any `horizons` within its follow-up. `omics` are joined as in `fit`.
         """
-        return frame_like(data, self.columns(data, sheet, horizons, coverage))
+        return frame_like(data, self.columns(data, sheet, horizons, coverage, omics))
 
-    def explain(self, data: Any, sheet: str | None = None, horizons: Any = ()) -> Any:
+    def explain(
+        self, data: Any, sheet: str | None = None, horizons: Any = (), omics: Any = ()
+    ) -> Any:
         """Each column's contribution to each prediction, with a row for each patient and output."""
-        return frame_like(data, self.explanations(data, sheet, horizons))
+        return frame_like(data, self.explanations(data, sheet, horizons, omics))
 
     def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
         """Write a calculator (`html`) or `onnx`. If `to` does not say which, the suffix does."""
@@ -110,11 +141,16 @@ class Model:
         write_whole(path, content(self), private=False)
 
     def columns(
-        self, data: Any, sheet: str | None = None, horizons: Any = (), coverage: float | None = None
+        self,
+        data: Any,
+        sheet: str | None = None,
+        horizons: Any = (),
+        coverage: float | None = None,
+        omics: Any = (),
     ) -> dict[str, Array]:
         """What `predict` gives, as plain arrays."""
         task, coverage = self._asked(horizons, coverage)
-        table = self.read(data, sheet)
+        table = self.read(data, sheet, omics)
         x = self.encode(table)
 
         def predict(part: Floats) -> dict[str, Array]:
@@ -132,20 +168,37 @@ class Model:
         return self._with_id(table, list(columns.items()))
 
     def explanations(
-        self, data: Any, sheet: str | None = None, horizons: Any = ()
+        self, data: Any, sheet: str | None = None, horizons: Any = (), omics: Any = ()
     ) -> dict[str, Array]:
         """What `explain` gives, as plain arrays."""
         if self.profile is None:
             raise InputError("This model's file describes no typical patient. Fit the model again.")
-        task, table = self._asked(horizons, None)[0], self.read(data, sheet)
+        task, table = self._asked(horizons, None)[0], self.read(data, sheet, omics)
         names = list(task.labels_of_outputs) if np.size(horizons) else task.leading
         explainer = Explainer(task, names, self.form, self.schema, self.profile)
         with threads(None) as executor:
             return self._with_id(table, explainer.columns(self.encode(table), executor), len(names))
 
-    def read(self, data: Any, sheet: str | None = None) -> Table:
+    def read(self, data: Any, sheet: str | None = None, omics: Any = ()) -> Table:
         ids = (self.id,) if self.id else ()
-        return read_table(data, Request(ids, self.schema.names, sheet, None, self.decimal))
+        table = read_table(data, Request(ids, self.schema.names, sheet, None, self.decimal))
+        sources = omics if isinstance(omics, list | tuple) else [omics]
+        if sources and not self.files:
+            raise InputError(
+                "This model was fitted without --omics. Give its columns in the table."
+            )
+        if not sources and any(table.find(own[0]) is None for own in self.wanted.values()):
+            raise InputError(
+                f"This model needs --omics too: the features of {listing(self.wanted)}."
+            )
+        files = read_omics(sources, table, self.id)
+        for each in files:
+            if (each.rows < 0).any():
+                raise InputError(
+                    f"{in_words(unmatched_samples([each], table, self.id))[0]} Add them, or drop "
+                    "their rows."
+                )
+        return joined(table, files, self.wanted) if files else table
 
     def encode(self, table: Table) -> Floats:
         notes = list(table.notes)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints, Mask
-from prognos.data.columns import FIRST_LEVEL, MISSING, OTHER, gaps
+from prognos.data.columns import FIRST_LEVEL, MISSING, OTHER, SHARED_BY, gaps
 
 NARROW = 100
 """With more columns, every patient is extreme in some, and less is stored of each."""
@@ -57,19 +57,32 @@ class Profile:
         places = np.outer(known - 1, _probabilities(9 if narrow else 3)).round().astype(int)
         quantiles = np.nan_to_num(np.take_along_axis(ordered, places.clip(0), 1).T.astype(float))
         mean, spread = moments(some)
+        # So few values would each be a quantile. A normal distribution's stand in for them.
+        few = known < 4 * SHARED_BY
+        quantiles[:, few] = (mean + normal_marks(len(quantiles))[:, None] * spread)[:, few]
         size = np.ptp(quantiles, axis=0)
         step = 10 ** np.floor(
             np.log10(np.where(size > 0, size, np.where(spread > 0, spread, 1))) - 1
         )
         quantiles = np.round(quantiles / step) * step
-        shares = []
+        shares: list[Floats] = []
         for column in np.flatnonzero(levels):
             shares.append(np.bincount(x[:, column].astype(int), minlength=levels[column]) / len(x))
             named = shares[-1][FIRST_LEVEL:]
             quantiles[:, column] = FIRST_LEVEL + named.argmax() if len(named) else OTHER
         least, most = np.fmin.reduce(x), np.fmax.reduce(x)
-        low = np.minimum(np.floor(least / (5 * step) + 1e-5) * 5 * step, least)
-        high = np.maximum(np.ceil(most / (5 * step) - 1e-5) * 5 * step, most)
+        # The further out an extreme lies, the more it is one patient's, and the rounder it is kept.
+        centre = quantiles[len(quantiles) // 2]
+        below, above = (
+            np.maximum(5 * step, 10 ** np.floor(np.log10(np.abs(end - centre) / 2 + step)))
+            for end in (least, most)
+        )
+        low = np.where(
+            known < SHARED_BY, np.nan, np.minimum(np.floor(least / below + 1e-5) * below, least)
+        )
+        high = np.where(
+            known < SHARED_BY, np.nan, np.maximum(np.ceil(most / above - 1e-5) * above, most)
+        )
         allowance = 0
         if not narrow:  # How often each training row lay outside the range of the others.
             last = np.take_along_axis(ordered, (known - 2).clip(0)[:, None], 1)[:, 0]
@@ -81,7 +94,13 @@ class Profile:
             z = (z - z.mean(axis=0)) / np.maximum(z.std(axis=0), 1e-9)
             correlation = (0.97 * z.T @ z / len(z)).round(3)
             np.fill_diagonal(correlation, 1)
-        summaries = low, high, mean, spread, gaps(some, levels).mean(axis=0), quantiles
+        shares = [blurred(each, len(x)) for each in shares]
+        missing = blurred(gaps(some, levels).mean(axis=0), len(some))
+        # The mean of a 0/1 column counts its patients, unless it is rounded too.
+        marks = ((some == 0) | (some == 1) | np.isnan(some)).all(axis=0) & (known >= SHARED_BY)
+        mean = np.where(marks, blurred(mean, len(some)), mean)
+        spread = np.where(marks, np.sqrt(np.abs(mean * (1 - mean))), spread)
+        summaries = low, high, mean, spread, missing, quantiles
         single = [each.astype(np.float32) for each in summaries]
         return cls(len(x), order, *single, tuple(shares), correlation, allowance)  # type: ignore[call-arg, arg-type]
 
@@ -107,9 +126,17 @@ class Profile:
         return {"in_range": in_range, "outside": named}
 
 
+def blurred(shares: Floats, rows: int) -> Floats:
+    """Shares of so many rows, to the nearest five rows. What is rare or nearly all stays so."""
+    step = SHARED_BY / max(rows, 2 * SHARED_BY)
+    coarse = np.clip(np.round(shares / step) * step, step / 2, 1 - step / 2)
+    return np.where((shares > 0) & (shares < 1), coarse, shares)
+
+
 def moments(x: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation where it is known, and 0 if it never is."""
+    """Each column's mean and standard deviation where it is known, and 0 if it hardly ever is."""
     known = ~np.isnan(x)
+    known &= known.sum(axis=0) >= SHARED_BY
     count = np.maximum(known.sum(axis=0), 1)
     mean = np.add.reduce(x, dtype=float, where=known) / count
     return mean, np.sqrt(np.add.reduce((x - mean) ** 2, where=known) / np.maximum(count - 1, 1))

@@ -8,13 +8,14 @@ exactly through networks and kernels too (DeepLIFT's rescale rule; Shrikumar and
 Matrices here have the reference as their last row. Slopes are shaped `(targets, rows, columns)`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.model import forms
 from prognos.model.forms import Form
+from prognos.model.ownership import flattened, sources
 from prognos.model.trees import Trees
 
 
@@ -41,43 +42,18 @@ def share_out(form: Form, x: Floats, owner: Ints, slopes: Floats, shares: Floats
             players, own = tree_shares(core, x[:-1], x[-1], owner)
             shares[..., players] += np.einsum("rpo,tro->trp", own, slopes)
         case _ if len(owner):
-            parts, order = _pulled_back([core], x, slopes) * (x[:-1] - x[-1]), np.argsort(owner)
-            players, starts = np.unique(owner[order], return_index=True)
-            shares[..., players] += np.add.reduceat(parts.take(order, axis=-1), starts, axis=-1)
+            _add_by_owner(shares, _pulled_back([core], x, slopes) * (x[:-1] - x[-1]), owner)
 
 
-def flattened(form: Form) -> Iterator[Form]:
-    if isinstance(form, forms.Chain):
-        for part in form.forms:
-            yield from flattened(part)
-    elif isinstance(form, forms.Sum) and len(form.forms) == 1:
-        yield from (*flattened(form.forms[0]), forms.Scale(form.weights))
-    else:
-        yield form
+def _add_by_owner(shares: Floats, parts: Floats, owner: Ints) -> None:
+    order = np.argsort(owner)
+    players, starts = np.unique(owner[order], return_index=True)
+    shares[..., players] += np.add.reduceat(parts.take(order, axis=-1), starts, axis=-1)
 
 
-def sources(form: Form, owner: Ints) -> Ints | None:
-    """Who owns each output, unless the form mixes columns.
-
-    A guess at a gap belongs to the column that has the gap, and a normalised cell to its own.
-    """
-    match form:
-        case forms.Select() | forms.Above():
-            return owner[form.columns]
-        case forms.Lookup():
-            widths = [table.shape[1] for table in form.tables]
-            return owner[np.append(form.passed, np.repeat(form.coded, widths))]
-        case forms.Fill():
-            return np.append(owner, owner[form.flagged])
-        case forms.Ramps():
-            return np.append(owner, owner[form.columns])
-        case forms.Compress() | forms.Affine() | forms.Scale() | forms.Apply() | forms.RowScores():
-            return owner
-        case forms.Refill():
-            for part in flattened(form.prepare):
-                owner = np.asarray(sources(part, owner))
-            return owner
-    return None
+def _per_unit(shares: Floats, x: Floats) -> Floats:
+    run = x[:-1] - x[-1]
+    return np.divide(shares, run, out=np.zeros_like(shares), where=run != 0)
 
 
 def _pulled_back(chain: Sequence[Form], x: Floats, slopes: Floats) -> Floats:
@@ -94,14 +70,24 @@ def _pulled_back(chain: Sequence[Form], x: Floats, slopes: Floats) -> Floats:
             case forms.Waves():
                 waves = slopes * _secants(np.tile(x @ form.frequencies, 2), form(x))
                 slopes = np.add(*np.split(waves, 2, axis=-1)) @ form.frequencies.T
+            case Trees():
+                from prognos.model.tree_shares import tree_shares
+
+                columns, own = tree_shares(form, x[:-1], x[-1], np.arange(x.shape[1]))
+                shares = np.zeros((*slopes.shape[:2], x.shape[1]))
+                shares[..., columns] = np.einsum("rpo,tro->trp", own, slopes)
+                slopes = _per_unit(shares, x)
+            case _ if (source := sources(form, np.arange(x.shape[1]))) is not None:
+                out, shares = form(x), np.zeros((*slopes.shape[:2], x.shape[1]))
+                _add_by_owner(shares, slopes * (out[:-1] - out[-1]), source)
+                slopes = _per_unit(shares, x)
             case _:
                 slopes = np.einsum("tro,ori->tri", slopes, walked(form, x))
     return slopes
 
 
 def _secants(x: Floats, out: Floats) -> Floats:
-    run, rise = x[:-1] - x[-1], out[:-1] - out[-1]
-    return np.divide(rise, run, out=np.zeros_like(rise), where=run != 0)
+    return _per_unit(out[:-1] - out[-1], x)
 
 
 def walked(function: Callable[[Floats], Floats], x: Floats) -> Floats:

@@ -12,7 +12,7 @@ from typing import dataclass_transform
 import numpy as np
 
 from prognos.arrays import Array, Floats, Mask
-from prognos.model.forms import Form
+from prognos.model.forms import Chain, Form
 from prognos.tasks import Survival, Task
 from prognos.tasks.classes import Classes
 from prognos.tasks.metrics import mean
@@ -52,6 +52,11 @@ class Uncertainty(ABC):
     def checked(self, predicted: Predicted, y: Array, weights: Floats) -> dict[str, float | str]:
         """The share of these outcomes that is `covered`, and how tightly."""
         return {}
+
+    def after(self, first: Form) -> "Uncertainty":
+        """The same, for rows that this form must first turn into what it reads."""
+        own = vars(self).items()
+        return type(self)(**{k: Chain((first, v)) if isinstance(v, Form) else v for k, v in own})
 
 
 class Interval(Uncertainty):

@@ -9,7 +9,7 @@ from prognos.clock import Deadline
 from prognos.executor import Executor
 from prognos.model.model import Model
 from prognos.tasks import Task
-from prognos.tasks.charts import Chart
+from prognos.tasks.charts import Chart, Heat
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Listing:
     """Or `flow`, for steps in boxes; or `columns`."""
 
 
-Block = str | Grid | Chart | Listing
+Block = str | Grid | Chart | Heat | Listing
 Blocks = Iterable[Block]
 
 

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -12,7 +13,7 @@ from matplotlib.transforms import blended_transform_factory
 
 from prognos.arrays import Floats
 from prognos.errors import printable
-from prognos.tasks.charts import Chart, Series
+from prognos.tasks.charts import Chart, Heat, Series
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
@@ -23,6 +24,7 @@ LINES: dict[str, dict[str, Any]] = {
     "steps": {"linewidth": 1.8, "drawstyle": "steps-post"},
     "faint": {"linewidth": 0.7, "alpha": 0.35},
     "points": {"linewidth": 0, "marker": "o", "markersize": 4},
+    "dots": {"linewidth": 0, "marker": "o", "markersize": 3, "alpha": 0.7, "markeredgewidth": 0},
     "joined": {"linewidth": 1, "marker": "o", "markersize": 4},
 }
 STYLE: dict[Any, Any] = {
@@ -38,48 +40,70 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def svg(chart: Chart) -> str:
+def svg(chart: Chart | Heat) -> str:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        below = LINE * (1.4 + len(chart.series)) * (chart.ticks is not None)
-        figure = Figure(figsize=(4.4, 4.1 if below or chart.reference == "diagonal" else 3.4))
-        place = 0.17, 0.15 + below, 0.8, 0.82 - below
-        axes = figure.add_axes(
-            place, xlabel=printable(chart.x_label)[:55], ylabel=printable(chart.y_label)[:45]
-        )
-        drawn = [(_draw(axes, each, place), each.label) for place, each in enumerate(chart.series)]
-        if chart.tick_labels:
-            labels = [printable(label)[:16] for label in chart.tick_labels]
-            slanted = sum(map(len, labels)) > 36
-            axes.set_xticks(
-                range(len(labels)),
-                labels,
-                rotation=25 * slanted,
-                ha="right" if slanted else "center",
-                fontsize=8,
-            )
-            axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel="")
-        if chart.y_limits:
-            axes.set_ylim(chart.y_limits)
-        guide: dict[str, Any] = {"color": "#9aa3ab", "linewidth": 1, "linestyle": "--", "zorder": 0}
-        if chart.ticks is not None:
-            _numbers_at_risk(figure, axes, chart.ticks, chart.series)
-        if isinstance(chart.reference, int | float):
-            axes.axhline(chart.reference, **guide)
-        elif chart.reference:
-            limits = (*axes.get_xlim(), *axes.get_ylim())
-            ends = min(limits), max(limits)
-            axes.plot(ends, ends, **guide)
-            axes.set(xlim=ends, ylim=ends)
-        if len(named := [(line, printable(label)[:30]) for line, label in drawn if label]) > 1:
-            corner: Any = "lower right" if chart.reference == "diagonal" else "best"
-            axes.legend(*zip(*named, strict=True), frameon=False, fontsize=8, loc=corner)
-        text = io.StringIO()
+        figure, text = _map(chart) if isinstance(chart, Heat) else _plot(chart), io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )
     return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def _map(heat: Heat) -> Figure:
+    height = max(2.4, 0.7 + 0.16 * len(heat.rows))
+    figure = Figure(figsize=(4.4, height))
+    axes = figure.add_axes((0.27, 0.5 / height, 0.71, 1 - 0.55 / height))
+    axes.pcolormesh(heat.values[::-1], cmap="RdBu_r", vmin=-1.8, vmax=1.8)
+    ends = np.cumsum(list(heat.columns.values()))
+    axes.vlines(ends[:-1], 0, len(heat.rows), color="white", linewidth=3)
+    names = [printable(name).rpartition(" = ")[2][: 50 // len(ends)] for name in heat.columns]
+    axes.set_xticks(ends - np.diff(ends, prepend=0) / 2, names, fontsize=8)
+    axes.set_yticks(
+        np.arange(len(heat.rows))[::-1] + 0.5,
+        [printable(name)[-18:] for name in heat.rows],
+        fontsize=8,
+    )
+    axes.tick_params(length=0)
+    return figure
+
+
+def _plot(chart: Chart) -> Figure:
+    below = LINE * (1.4 + len(chart.series)) * (chart.ticks is not None)
+    figure = Figure(figsize=(4.4, 4.1 if below or chart.reference == "diagonal" else 3.4))
+    place = 0.17, 0.15 + below, 0.8, 0.82 - below
+    axes = figure.add_axes(
+        place, xlabel=printable(chart.x_label)[:55], ylabel=printable(chart.y_label)[:45]
+    )
+    drawn = [(_draw(axes, each, place), each.label) for place, each in enumerate(chart.series)]
+    if chart.tick_labels:
+        labels = [printable(label)[:16] for label in chart.tick_labels]
+        slanted = sum(map(len, labels)) > 36
+        axes.set_xticks(
+            range(len(labels)),
+            labels,
+            rotation=25 * slanted,
+            ha="right" if slanted else "center",
+            fontsize=8,
+        )
+        axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel="")
+    if chart.y_limits:
+        axes.set_ylim(chart.y_limits)
+    guide: dict[str, Any] = {"color": "#9aa3ab", "linewidth": 1, "linestyle": "--", "zorder": 0}
+    if chart.ticks is not None:
+        _numbers_at_risk(figure, axes, chart.ticks, chart.series)
+    if isinstance(chart.reference, int | float):
+        axes.axhline(chart.reference, **guide)
+    elif chart.reference:
+        limits = (*axes.get_xlim(), *axes.get_ylim())
+        ends = min(limits), max(limits)
+        axes.plot(ends, ends, **guide)
+        axes.set(xlim=ends, ylim=ends)
+    if len(named := [(line, printable(label)[:30]) for line, label in drawn if label]) > 1:
+        corner: Any = "lower right" if chart.reference == "diagonal" else "best"
+        axes.legend(*zip(*named, strict=True), frameon=False, fontsize=8, loc=corner)
+    return figure
 
 
 def _draw(axes: Axes, series: Series, place: int) -> Line2D:

@@ -19,6 +19,7 @@ from prognos.report.figures import svg
 from prognos.report.sections import (
     checklist,
     methods,
+    omics,
     participants,
     performance,
     printed,
@@ -28,7 +29,7 @@ from prognos.report.sections import (
 )
 from prognos.report.sections.overview import overview
 from prognos.report.words import verdict
-from prognos.tasks.charts import Chart
+from prognos.tasks.charts import Chart, Heat
 
 Part = Callable[[Material], Blocks]
 SECTIONS: dict[str, list[Part]] = {
@@ -42,6 +43,7 @@ SECTIONS: dict[str, list[Part]] = {
         performance.calibration,
         performance.subgroups,
     ],
+    "The markers": [omics.signature, omics.front, omics.blocks, omics.sets, omics.samples],
     "Using the model": [use.decisions, use.comparison, use.uncertainty, use.costs],
     "What the model relies on": [
         reliance.importance,
@@ -91,7 +93,8 @@ def _in_time(part: Part, material: Material) -> Iterator[Block]:
 def _dressed(block: Block, numbers: Counter[str]) -> dict[str, Any]:
     """A figure or a table gets its number, and a copy of itself to save."""
     dressed = {"kind": type(block).__name__, "block": block}
-    if isinstance(block, Chart):
+    if isinstance(block, Chart | Heat):
+        dressed["kind"] = "Chart"
         dressed["drawing"] = drawing = svg(block)
         noun, suffix, kind, content = "Figure", "svg", "image/svg+xml", drawing.encode()
     elif isinstance(block, Grid):

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from prognos.discovery.sizes import TOLERANCE
 from prognos.errors import counted, printable
 from prognos.report.document import Material
-from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR
+from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR
 from prognos.tasks import Task
 from prognos.tasks.charts import Series
 
 Summary = dict[str, Any]
+BOUNDS = ("value", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,14 @@ def with_interval(
 ) -> str:
     if estimate["value"] is None:
         return "cannot be estimated"
-    size = max(abs(bound or 0) for bound in (*estimate.values(), like))
-    value, low, high = (figure(estimate[key], size) for key in ("value", "low", "high"))
+    size = max(abs(bound or 0) for bound in (*map(estimate.get, BOUNDS), like))
+    value, low, high = (figure(estimate[key], size) for key in BOUNDS)
     return f"{value} ({joint}{low} to {high})"
 
 
 def ratio(estimate: dict[str, Any]) -> str:
     """Two decimals, as journals print them, and the interval if there is one."""
-    value, low, high = (estimate[key] for key in ("value", "low", "high"))
+    value, low, high = (estimate[key] for key in BOUNDS)
     return f"{value:,.2f}" + ("" if low is None else f" ({low:,.2f} to {high:,.2f})")
 
 
@@ -118,6 +120,16 @@ def update_line(summary: Summary, task: Task) -> str:
         f"{task.metrics[update['metric']].in_words} "
         f"{with_interval(update['gain'], '95% interval ')}"
     )
+    if update["too_narrow"] and (update["gain"]["low"] or 0) <= 0:
+        return (
+            "The update was needed: the earlier model's intervals or sets were too narrow "
+            f"here. Once {update['method']}, it gains in {gain}."
+        )
+    if (update["gain"]["high"] or 0) < 0:
+        return (
+            "The update was not needed, and made the model worse, so keep the earlier one. The "
+            f"change is {gain}."
+        )
     if update["needed"]:
         return (
             f"The update was needed: {update['method']}, the model does clearly better here. It "
@@ -134,10 +146,49 @@ def price_line(summary: Summary, task: Task) -> str:
         return ""
     key, metric = next(iter(task.metrics.items()))
     gain = full["gain"][key]
+    aim = "a signature" if summary.get("signature", {}).get("is_model") else "printable"
     cost = "a clear cost" if (gain["low"] or 0) > 0 else "no clear cost"
     return (
-        f"Being printable had {cost}: the unrestricted model gains "
+        f"Being {aim} had {cost}: the unrestricted model gains "
         f"{with_interval(gain, '95% interval ')} in {metric.label}."
+    )
+
+
+def signature_line(summary: Summary, task: Task) -> str:
+    if not (found := summary.get("signature")):
+        return ""
+    label = next(iter(task.metrics.values())).label
+    if not summary["signatures"]:
+        rival = "the covariates" if COVARIATES in summary["gains"] else "chance"
+        return f"No signature clearly beat {rival}, so none is given."
+    names = summary["signatures"][0]
+    listed = (
+        f"{counted(len(names), 'marker')} "
+        f"({', '.join(names[:10])}{' and more' * (len(names) > 10)})"
+    )
+    if found["is_model"]:
+        return f"The model is a signature of {listed}."
+    near = {
+        True: f"That is within {TOLERANCE} of the full model.",
+        False: f"That is over {TOLERANCE} below the full model: the signal is spread over many "
+        "features.",
+        None: f"The sample is too small to tell whether that is within {TOLERANCE} of the "
+        "full model.",
+    }[found["adequate"]]
+    return (
+        f"A signature of {listed} has {label} "
+        f"{with_interval(found['estimate'], '95% interval ')}. {near}"
+    )
+
+
+def gain_line(summary: Summary, task: Task) -> str:
+    key, metric = next(iter(task.metrics.items()))
+    if not (gain := summary["estimate"].get(f"{key}_gain")):
+        return ""
+    how = "clearly add to" if (gain["low"] or 0) > 0 else "add nothing clear to"
+    return (
+        f"The other columns {how} the covariates: {metric.label} gains "
+        f"{with_interval(gain, '95% interval ')}."
     )
 
 
@@ -170,7 +221,7 @@ def verdict(summary: Summary, task: Task) -> Verdict:
         True,
         headline,
         task.interpret(estimate["value"]),
-        price_line(summary, task) or _added(summary),
+        gain_line(summary, task) or price_line(summary, task) or _added(summary),
     )
 
 
@@ -236,6 +287,7 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
         if (drift := summary.get("drift"))
         else "",
         *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+        signature_line(summary, task) if said.predicts else "",
         f"Most important: {', '.join(leading)}" if leading and said.predicts else "",
     ]
     return [printable(line) for line in lines if line]

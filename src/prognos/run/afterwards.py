@@ -23,6 +23,7 @@ from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
 from prognos.run.analysis import ENGINE_SHARE, Run, begin
 from prognos.run.finishing import finished
+from prognos.run.summary import coverage_of
 from prognos.search.pipeline import Pipeline
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
 from prognos.search.stacking import Blend, Candidates
@@ -56,6 +57,8 @@ def settled(stored: Stored, options: dict[str, Any]) -> tuple[Model, Study]:
         "coverage": model.coverage,
         **(model.origin.roles or {"target": model.target}),
     }
+    if options.get("omics") is not None:
+        known["id"] = model.id
     if "target" in known:
         known["task"] = "multiclass" if model.task.risky else "regression"
     elif known.get("task") == "competing":  # The other cohort may lack a cause.
@@ -123,10 +126,12 @@ def updating(
     gain = evidence.jury().gain(
         key, cohort.task.respond(evidence.scores), before.predicted[:, evidence.rows]
     )
+    too_narrow = bool(coverage_of(before, model).get("too_narrow"))
     findings = _changes(model, before) | {
         "update": {
             "method": way,
-            "needed": (gain.low or 0) > 0,
+            "needed": (gain.low or 0) > 0 or too_narrow,
+            "too_narrow": too_narrow,
             "metric": key,
             "gain": asdict(gain),
             "options": {
@@ -171,7 +176,7 @@ def _as_it_is(
     whole = Blend(np.zeros(1, int), np.ones((1, 1)), among.patches, np.zeros(task.width))
     chosen = Plan((), 1, 200 if len(rows) < 20_000 else 60, task.loss_metric, seed)
     assessment = assess_apart(
-        among, cohort.weights, [(whole, rows >= 0)], {CONSTANT: None}, chosen, executor, deadline
+        among, cohort.weights, [(whole, rows >= 0)], {CONSTANT: []}, chosen, executor, deadline
     )
     return Evidence(
         cohort, rows, among, departures, model.scorer, lambda: [(model.scorer, rows)], seed

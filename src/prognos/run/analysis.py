@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,19 @@ import numpy as np
 from prognos.assess.assessment import Assessment
 from prognos.assess.evidence import Evidence
 from prognos.clock import Deadline
+from prognos.discovery.front import Point
 from prognos.engine import Progress, Result, learn, silent
 from prognos.errors import InputWarning
 from prognos.executor import Executor, threads
 from prognos.model.model import Model
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
+from prognos.run.discoveries import Discovery
 from prognos.run.finishing import finished
 from prognos.run.intake import Intake, take_in
 from prognos.run.nuisances import weighted_by_predictors
 from prognos.run.recipe import Source, study_toml
+from prognos.run.restricted import held_to, less_optimism, menu_of, picked, price
 from prognos.run.summary import of_evidence, of_search
 from prognos.run.survey import read_for
 from prognos.search.portfolio import plan
@@ -49,6 +52,7 @@ class Run:
     """The `study.toml` that gives this run again, if one can."""
     findings: dict[str, Any] = field(default_factory=dict)
     """What only some kinds of run add to the summary."""
+    discovery: Discovery | None = None
 
     def __repr__(self) -> str:
         return "\n".join(result_lines(self.summary, self.evidence.task))
@@ -67,8 +71,10 @@ class Run:
                 executor,
                 self.deadline,
             )
-        if self.result:
-            summary = of_search(summary, self.study, self.intake, self.result)
+            if self.result:
+                summary = of_search(summary, self.study, self.intake, self.result)
+            if self.result and self.discovery:
+                summary |= self.discovery.summary(self.result, executor, self.deadline)
         return (
             summary
             | self.findings
@@ -98,7 +104,7 @@ class Run:
         return self
 
     def warned(self) -> "Run":
-        for warning in self.intake.warnings:
+        for warning in self.intake.private_warnings + self.intake.warnings:
             warnings.warn(warning, InputWarning, stacklevel=3)
         return self
 
@@ -133,19 +139,24 @@ def begin(
 
 
 def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
+    menu = menu_of(study)
     with threads(study.jobs) as executor:
         intake, deadline = begin(data, study, started, progress, executor)
         cohort, rows = intake.cohort, np.arange(len(intake.cohort))
         limit = deadline.share(ENGINE_SHARE)
 
-        def learnt(menu: str, share: float) -> Result:
+        def learnt(menu: str, share: float, point: Point | None = None) -> Result:
             chosen = plan(cohort, rows, study.effort, study.metric, study.seed, menu)
+            chosen = chosen if menu == "full" else held_to(chosen, study, point)
             return learn(cohort, rows, chosen, executor, limit.share(share), progress)
 
-        menu = study.printed_as or ("printable" if study.interpretable else "full")
-        result = learnt(menu, 1 if menu == "full" else 0.5)
-        evidence = result.evidence(cohort)
-        findings = {} if menu == "full" else {"unrestricted": _price(evidence, learnt("full", 1))}
+        result = full = learnt("full", 1 if menu == "full" else 0.6)
+        discovery = Discovery(full, evidence := full.evidence(cohort))
+        findings = {}
+        if menu != "full":
+            point = picked(discovery.front(executor), study.pick) if study.pick else None
+            result = less_optimism(learnt(menu, 1, point), point) if point else learnt(menu, 1)
+            findings["unrestricted"] = price(evidence := result.evidence(cohort), full)
         model = finished(study, intake, result, evidence, executor, deadline)
     recipe, seconds = study_toml(study, Source.of(data)), time.monotonic() - started
     run = Run(
@@ -159,15 +170,6 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
         deadline,
         recipe,
         findings,
+        discovery,
     )
     return run.concluded(progress)
-
-
-def _price(printable: Evidence, full: Result) -> dict[str, Any]:
-    """What the unrestricted model reaches, and by how much it is better on the same patients."""
-    jury, theirs = printable.jury(), full.evidence(printable.cohort).predicted
-    keys = dict.fromkeys([next(iter(jury.task.metrics)), jury.task.loss_metric])
-    return {
-        "estimate": {key: asdict(full.assessment.model[key]) for key in keys},
-        "gain": {key: asdict(jury.gain(key, theirs, printable.predicted)) for key in keys},
-    }

@@ -59,6 +59,11 @@ def private(intake: Intake, evidence: Evidence, result: Result | None) -> dict[s
         f"{name} (id)" if name in columns else name: values[scored]
         for name, values in intake.labels.items()
     }
+    if intake.unmatched:
+        pairs = np.array(
+            [(each, where) for where, ids in intake.unmatched.items() for each in ids], object
+        )
+        files["private/unmatched.csv"] = csv_bytes({"sample": pairs[:, 0], "is": pairs[:, 1]})
     return {"private/predictions.csv": csv_bytes(labels | columns), **files}
 
 

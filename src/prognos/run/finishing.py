@@ -14,7 +14,9 @@ from prognos.model.model import Model
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Uncertainty
 from prognos.run.intake import Intake
+from prognos.run.restricted import menu_of
 from prognos.search.portfolio import plan
+from prognos.steps.gate import MOST_COLUMNS
 from prognos.study import Study
 from prognos.tasks.metrics import mean
 
@@ -31,9 +33,7 @@ def finished(
     uncertainty = [CONFORMAL[task.conformal](evidence, study.coverage, executor, deadline)]
     if task.risky:
         uncertainty += _instability(evidence, executor)
-    places = {name: column for column, name in enumerate(block.names)}
-    order = np.array([places[name] for name in intake.predictors])
-    return Model(
+    model = Model(
         task,
         intake.target,
         intake.roles.get("id"),
@@ -41,11 +41,21 @@ def finished(
         result.scorer,
         intake.missing,
         intake.decimal,
-        Profile.of(block.x, block.levels, order),
+        None,
         tuple(uncertainty),
         study.coverage,
         _origin(study, result, evidence),
+        intake.files,
     )
+    # A signature asks for no other column, and a model of very many need not describe them all.
+    if (study.max_features or study.pick or len(block.names) > MOST_COLUMNS) and len(
+        used := np.sort(evidence.relied_on())
+    ):
+        block = block.with_columns(used) if len(used) < len(block.names) else block
+        model = model.narrowed(used, block.schema)
+    places = {name: column for column, name in enumerate(block.names)}
+    order = np.array([places[name] for name in intake.predictors if name in places])
+    return replace(model, profile=Profile.of(block.x, block.levels, order))
 
 
 def _instability(evidence: Evidence, executor: Executor) -> list[Uncertainty]:
@@ -72,6 +82,7 @@ def _origin(study: Study, result: Result, evidence: Evidence) -> Origin:
         zip((t.pipeline.name for t in result.ledger.done[1:]), result.blend.weights, strict=True)
     )
     used = sorted((name for name in weights if weights[name] > 0), key=lambda name: -weights[name])
+    printable = not result.plan.blended and menu_of(study) != "signature"
     return Origin(
         roles | ({"censored": ",".join(study.censored)} if study.censored else {}),
         tuple(used),
@@ -80,5 +91,5 @@ def _origin(study: Study, result: Result, evidence: Evidence) -> Origin:
             name: float(mean(q.predicted, evidence.weights))
             for name, q in evidence.questions.items()
         },
-        None if result.plan.blended or not used else used[0],
+        used[0] if used and printable else None,
     )

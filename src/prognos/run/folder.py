@@ -11,7 +11,13 @@ from prognos.errors import InputError
 from prognos.model.file import FILE_NAME
 
 ENTRIES = ("private", "study.toml", "report.html", "summary.json", FILE_NAME)
-OPTIONAL = ("report.html", "study.toml", "private/ledger.npz", "private/ledger.json")
+OPTIONAL = (
+    "report.html",
+    "study.toml",
+    "private/ledger.npz",
+    "private/ledger.json",
+    "private/unmatched.csv",
+)
 
 
 def unused(stem: str) -> Path:

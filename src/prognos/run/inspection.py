@@ -8,6 +8,7 @@ import numpy as np
 from prognos.data.columns import Category, Date, Number
 from prognos.data.dates import spell
 from prognos.data.groups import sameness
+from prognos.data.omics import in_words
 from prognos.errors import counted, listing, printable
 from prognos.run.survey import Survey, read_for, survey
 from prognos.study import Study
@@ -64,7 +65,13 @@ def inspect(table: Any, **options: Any) -> Inspection:
             described[name] = {"name": name, "role": role, "missing": missing, "detail": detail}
     columns = [described[name] for name in whole.names]
     width = len(columns) - len(whole.annotations)
-    return Inspection(whole.source, len(whole), width, columns, found.notes, found.warnings)
+    notes = found.notes + [
+        f"{each.omics.source}: {counted(len(each.names), 'feature')}, for "
+        f"{counted(len(each.omics.rows), 'row')}."
+        for each in found.features
+    ]
+    unmatched = in_words(found.unmatched)
+    return Inspection(whole.source, len(whole), width, columns, notes, found.warnings + unmatched)
 
 
 def _predictors(found: Survey) -> dict[str, dict[str, Any]]:
@@ -73,7 +80,7 @@ def _predictors(found: Survey) -> dict[str, dict[str, Any]]:
     for column, (low, high) in zip(block.describe(block.names), ends, strict=True):
         kind = block.schema.kind(column.name)
         if isinstance(kind, Category):
-            detail = listing(kind.levels, most=4)
+            detail = listing(kind.shown, most=4)
         elif isinstance(kind, Date):
             detail = f"{spell(low)} to {spell(high)}"
         else:

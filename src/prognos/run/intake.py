@@ -11,10 +11,13 @@ from prognos.data.cells import Mark
 from prognos.data.columns import Date, Number
 from prognos.data.costs import Test, read_costs
 from prognos.data.groups import by_first_appearance
+from prognos.data.omics import in_words
 from prognos.data.order import canonical_order
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
 from prognos.model.model import Model
+from prognos.run.assembly import annotated, assembled, named_only
+from prognos.run.batches import enough_to_hold_out
 from prognos.run.subgroups import sites, subgroups
 from prognos.run.survey import FEWEST_PATIENTS, Survey, survey
 from prognos.search.folds import FIRST_TRAINING
@@ -47,6 +50,14 @@ class Intake:
     excluded: dict[str, str]
     warnings: list[str]
     notes: list[str]
+    files: dict[str, Ints]
+    """The block's columns that came from each omics file."""
+    unmatched: dict[str, list[str]]
+
+    @property
+    def private_warnings(self) -> list[str]:
+        """They name samples, so no public file has them."""
+        return in_words(self.unmatched)
 
     @property
     def target(self) -> str:
@@ -64,7 +75,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     table, named, block = found.table, found.named, found.predictors.block
     distinct = np.flatnonzero(found.originals == np.arange(len(y)))
     row_order, column_order = canonical_order(
-        block.read(distinct), as_one(task.facets(y[distinct]))
+        found.glimpse().read(distinct), as_one(task.facets(y[distinct]))
     )
     rows = distinct[row_order]
     positions = np.empty(len(y), int)
@@ -73,6 +84,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     weights = np.bincount(positions, found.weights).astype(float)
     weights /= weights.mean()
     times = _numbers(table, named["order_by"], "order-by")[rows] if "order_by" in named else None
+    column_order = column_order[column_order < len(block.names)]
     if earlier:
         column_order = np.arange(len(column_order))
     else:
@@ -80,22 +92,41 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     _check_metric(task, study.metric)
     task, population = task.at_prevalence(study.prevalence, y[rows], weights)
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
+    ordered, notes = assembled(ordered, found.features, rows), list(found.notes)
+    ends = np.cumsum([len(block.names), *(len(each.names) for each in found.features)])
+    files = (
+        earlier.files
+        if earlier
+        else {each.omics.name: np.arange(*ends[k : k + 2]) for k, each in enumerate(found.features)}
+    )
     by = {
         table.names[j]: subgroups(table, j)
         for j in sorted(table.matching(study.subgroups, "subgroups"))
     }
-    if "site" in named:
-        by[table.names[named["site"]]] = sites(table, named["site"])
+    by |= {
+        table.names[named[role]]: sites(table, named[role], role)
+        for role in ("site", "batch")
+        if role in named
+    }
     strata = {name: (codes[rows], labels) for name, (codes, labels) in by.items()}
+    held_out, batches = (
+        strata[table.names[named[role]]][0] if role in named else None for role in ("site", "batch")
+    )
+    if batches is not None and enough_to_hold_out(
+        batches, task, y[rows], table.place(named["batch"])
+    ):
+        held_out = batches if held_out is None and times is None else held_out
     cohort = Cohort(
         task,
         task.prepared(y[rows], weights),
         weights,
         by_first_appearance(found.groups[rows]),
         {TABLE: ordered},
+        annotated(ordered, files, study, notes),
         times,
-        strata[table.names[named["site"]]][0] if "site" in named else None,
+        held_out,
         population,
+        batches,
     )
     roles = {role: table.names[column] for role, column in named.items()}
     labels: dict[str, Array] = {"row": table.row_numbers}
@@ -109,18 +140,24 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         cohort,
         ordered,
         roles,
-        earlier.predictors if earlier else block.names,
+        earlier.predictors if earlier else block.names + ordered.names[len(block.names) :],
         labels,
         positions,
         strata,
         _numbers(table, named["compare"], "compare")[rows] if "compare" in named else None,
-        read_costs(study.costs, table, block.names) if study.costs else {},
+        read_costs(
+            study.costs, named_only([*table.names, *ordered.names[ends[0] :]]), ordered.names
+        )
+        if study.costs
+        else {},
         found.flow,
         table.missing + study.missing,
         table.decimal,
         excluded,
         warnings,
-        found.notes,
+        notes,
+        files,
+        found.unmatched,
     )
 
 
@@ -130,7 +167,7 @@ def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
     source = found.table.source
     if study.site and study.order_by:
         raise InputError("--site and --order-by ask for different validations. Give one of them.")
-    if not found.predictors.block.names:
+    if not (found.predictors.block.names or found.features):
         causes = listing(f"{name}: {why}" for name, why in found.predictors.excluded.items())
         left_out = f" Left out: {causes}. --keep overrules a guard." if causes else ""
         raise InputError(f"{source} has no column to predict from.{left_out}")

@@ -5,7 +5,7 @@ from prognos.errors import InputError
 from prognos.study import Study
 
 OUTCOME = ("target", "time", "event")
-ROLES = (*OUTCOME, "entry", "id", "group", "site", "weight", "order_by", "compare")
+ROLES = (*OUTCOME, "entry", "id", "group", "site", "batch", "weight", "order_by", "compare")
 TIMED_TASKS = ("survival", "competing")
 
 

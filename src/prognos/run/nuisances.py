@@ -30,7 +30,7 @@ def weighted_by_predictors(
     found = nuisances(cohort.task, cohort.y, cohort.weights)
     for name, nuisance in found.items():
         task = nuisance.task
-        unseen = replace(cohort, task=task, y=nuisance.y, times=None, sites=None)
+        unseen = replace(cohort, task=task, y=nuisance.y, times=None, sites=None, batches=None)
         plain, limit = plan(unseen, rows, "quick", None, seed, "plain"), deadline.share(1)
         ledger, among = search(unseen, rows, plain, executor, limit)
         weights = cohort.weights[ledger.rows]

@@ -34,19 +34,30 @@ class Source:
 
 
 def study_toml(study: Study, source: Source | None) -> str:
-    options = study.model_dump(mode="json", exclude={"out", "overwrite"}, exclude_none=True)
+    options = study.model_dump(
+        mode="json", exclude={"out", "overwrite", "omics"}, exclude_none=True
+    )
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
-    for name, path in ("dictionary", study.dictionary), ("costs", study.costs):
-        if path:
-            document[name] = str(path.absolute())
+    paths = {
+        name: getattr(study, name) for name in ("dictionary", "costs", "feature_sets", "objective")
+    }
+    document |= {name: str(path.absolute()) for name, path in paths.items() if path}
+    checksums = {}
     if source:
-        document |= {"table": str(source.path), "checksums": {"table": source.sha256}}
+        document["table"], checksums["table"] = str(source.path), source.sha256
+    for each in filter(None, map(Source.of, study.omics)):
+        document.setdefault("omics", []).append(str(each.path))
+        checksums[str(each.path)] = each.sha256
+    document |= {"checksums": checksums} if checksums else {}
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     return tomli_w.dumps(document | {"versions": versions})
 
 
-def read_study(path: Path) -> tuple[Source, dict[str, Any]]:
-    """The table that a study file names, from the file's own folder, and its options."""
+def read_study(path: Path) -> tuple[list[Source], dict[str, Any]]:
+    """The table that a study file names and then its omics, and its options.
+
+    Paths are taken from the file's own folder.
+    """
     try:
         options = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -57,5 +68,12 @@ def read_study(path: Path) -> tuple[Source, dict[str, Any]]:
     if not isinstance(table, str):
         raise InputError(f'{path} names no table. Add a first line such as: table = "cohort.csv"')
     options.pop("versions", None)
-    recorded = checksums.get("table") if isinstance(checksums, dict) else None
-    return Source(path.parent / Path(table).expanduser(), recorded), options
+    recorded, omics = checksums if isinstance(checksums, dict) else {}, options.get("omics", [])
+    named = {"table": table} | {
+        str(name): str(name) for name in (omics if isinstance(omics, list) else [omics])
+    }
+    sources = [
+        Source(path.parent / Path(name).expanduser(), recorded.get(key))
+        for key, name in named.items()
+    ]
+    return sources, options | {"omics": [each.path for each in sources[1:]]}

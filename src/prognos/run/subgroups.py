@@ -13,8 +13,10 @@ MOST_VALUES = 8
 """A number with more is cut into thirds."""
 
 
-def sites(table: Table, column: int) -> tuple[Ints, list[str]]:
-    table.demand(column, sameness(table.cells(column)) >= 0, "--site needs a site in every row")
+def sites(table: Table, column: int, role: str) -> tuple[Ints, list[str]]:
+    table.demand(
+        column, sameness(table.cells(column)) >= 0, f"--{role} needs a {role} in every row"
+    )
     return _by_value(table, column)
 
 

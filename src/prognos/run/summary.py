@@ -25,6 +25,7 @@ from prognos.explain.refits import Refitter
 from prognos.model.model import Model
 from prognos.model.uncertainty import Predicted
 from prognos.run.intake import Intake
+from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR
 from prognos.study import Study
 
 Summary = dict[str, Any]
@@ -48,6 +49,13 @@ def of_evidence(
         name: [asdict(each) for each in subsets(evidence, codes[rows], labels)]
         for name, (codes, labels) in intake.strata.items()
     }
+    baselines = [
+        name for name in (CONSTANT, PLAIN_LINEAR, COVARIATES) if name in assessment.baselines
+    ]
+    gains = assessment.gains.get(COVARIATES, {})
+    over_covariates = {
+        f"{key}_gain": gain for key, gain in gains.items() if not task.metrics[key].within
+    }
     everyone = task.questions(
         task.respond(np.zeros((task.width, len(cohort)))), cohort.y, cohort.standing
     )
@@ -65,13 +73,13 @@ def of_evidence(
         "n_trials": 0,
         "flow": {"set_aside": intake.flow, "copies": len(intake.positions) - len(cohort)},
         "metric": study.metric or task.loss_metric,
-        "estimate": _plain(assessment.model),
-        "baselines": {name: _plain(each) for name, each in assessment.baselines.items()},
-        "gains": {name: _plain(each) for name, each in assessment.gains.items()},
+        "estimate": _plain(assessment.model | over_covariates),
+        "baselines": {name: _plain(assessment.baselines[name]) for name in baselines},
+        "gains": {name: _plain(assessment.gains[name]) for name in baselines},
         "calibration": {
             "outputs": {name: _calibration(evidence, name) for name in evidence.questions}
         },
-        "uncertainty": _uncertainty(evidence, model),
+        "uncertainty": coverage_of(evidence, model),
         "features": list(map(asdict, features)),
         "sites": by.pop(intake.roles["site"]) if "site" in intake.roles else [],
         "subgroups": by,
@@ -83,7 +91,12 @@ def of_evidence(
             "external": True,
             "resamples": assessment.resamples,
             "seed": study.seed,
-            **{role: intake.roles.get(role) for role in ("weight", "site", "order_by", "compare")},
+            **{
+                role: intake.roles.get(role)
+                for role in ("weight", "site", "order_by", "compare", "batch")
+            },
+            "batches_held_out": cohort.sites is not None and "site" not in intake.roles,
+            "adjust": [intake.block.names[j] for j in cohort.about.covariates],
             "n_scored": int(np.isin(intake.positions, rows).sum()),
         },
         "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
@@ -133,7 +146,7 @@ def _calibration(evidence: Evidence, name: str) -> dict[str, Any]:
     return _plain({"slope": slope, "intercept": intercept})
 
 
-def _uncertainty(evidence: Evidence, model: Model) -> dict[str, Any]:
+def coverage_of(evidence: Evidence, model: Model) -> dict[str, Any]:
     """How the model's conformal columns behave on the held-out predictions."""
     if not model.uncertainty:
         return {}
@@ -141,11 +154,22 @@ def _uncertainty(evidence: Evidence, model: Model) -> dict[str, Any]:
         evidence.task,
         np.arange(0, len(evidence.rows), 1 + len(evidence.rows) // MOST_ROWS),
     )
-    scores, x = evidence.scores[:, rows], evidence.table.read(evidence.rows[rows])
-    predicted = Predicted(task, x, scores, task.respond(scores), model.coverage)
-    figures = model.uncertainty[0].checked(predicted, evidence.y[rows], evidence.weights[rows])
-    return {"coverage": model.coverage} | {
-        k: v if not isinstance(v, float) or np.isfinite(v) else None for k, v in figures.items()
+    places = {name: column for column, name in enumerate(evidence.table.names)}
+    columns = np.array([places[name] for name in model.schema.names], int)
+    x = evidence.table.x[np.ix_(evidence.rows[rows], columns)]
+    scores, aim = evidence.scores[:, rows], model.coverage
+    predicted = Predicted(task, x, scores, task.respond(scores), aim)
+    figures: dict[str, Any] = model.uncertainty[0].checked(
+        predicted, evidence.y[rows], evidence.weights[rows]
+    )
+    error = np.sqrt(aim * (1 - aim) / len(np.unique(evidence.groups[rows])))
+    known = {
+        k: None if isinstance(v, float) and not np.isfinite(v) else v for k, v in figures.items()
+    }
+    return {
+        "coverage": aim,
+        **known,
+        "too_narrow": bool(figures["covered"] < aim - 0.05 - 2 * error),
     }
 
 

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, Mask
 from prognos.blocks.table import TableBlock
 from prognos.data.codes import without_codes
 from prognos.data.columns import Number
 from prognos.data.copies import originals
 from prognos.data.groups import linked
+from prognos.data.omics import joined, read_omics, unmatched_samples
 from prognos.data.readers import read_table
 from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.model.model import Model
+from prognos.run.assembly import Features, assembled, chosen, usable
 from prognos.run.grouping import group_rows
 from prognos.run.named import named_columns
 from prognos.run.predictors import Predictors, choose_predictors
@@ -26,7 +28,7 @@ from prognos.tasks.outcome import Outcome
 from prognos.tasks.timed.reading import FollowUp
 
 FEWEST_PATIENTS = 6
-SPELLED = ("target", "event", "id", "group", "site")
+SPELLED = ("target", "event", "id", "group", "site", "batch")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,13 @@ class Survey:
     """What was done to the data that calls for no action."""
     flow: dict[str, int]
     """How many rows were set aside, by what they had."""
+    features: list[Features]
+    """Of each omics file, unless they were joined to the table for an earlier model."""
+    unmatched: dict[str, list[str]]
+    """Samples that a file or the table lacks. Their ids are for the user's eyes only."""
+
+    def glimpse(self) -> TableBlock:
+        return _glimpse(self.predictors.block, self.features)
 
 
 def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
@@ -63,17 +72,26 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     warnings, notes = list(table.notes), [table.about] if table.about else []
     weights, outcome = _weights(table, named.get("weight")), None
     flow, starts = dict[str, int](), []
-    if column := _outcome(table, named, study):
-        used, flow = _usable_rows(column, weights)
-        warnings += [
-            f"Set aside: {counted(count, 'row')} with {why}." for why, count in flow.items()
-        ]
-        table, weights, outcome = table.take(used), weights[used], column.settle(used, study)
+    files = read_omics(study.omics, table, study.id)
+    unmatched, column = unmatched_samples(files, table, study.id), _outcome(table, named, study)
+    lacking = {f"no sample in {each.name!r}": each.rows < 0 for each in files}
+    used: Ints = np.flatnonzero(~np.any([np.zeros(len(table), bool), *lacking.values()], axis=0))
+    if column:
+        used, flow = _usable_rows(column, lacking, weights)
+    warnings += [f"Set aside: {counted(count, 'row')} with {why}." for why, count in flow.items()]
+    for each in files:
+        warnings += each.notes
+        notes += [
+            f"{counted(len(each.strangers), 'sample')} of {each.name!r} had no row in the table."
+        ] * bool(each.strangers)
+    table, weights, files = table.take(used), weights[used], [each.take(used) for each in files]
+    if column:
+        outcome = column.settle(used, study)
         if isinstance(column, FollowUp) and "start" in named:
             starts = [Facet(column.start[used], part="start")]
         if earlier:
-            own = earlier.task.at(study.horizons) if study.horizons else earlier.task
-            outcome = own.translated(*outcome)
+            task = earlier.task.at(study.horizons) if study.horizons else earlier.task
+            outcome = task.translated(*outcome)
     facets = outcome[0].facets(outcome[1]) if outcome else []
     y = as_one(facets) if facets else None
     others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
@@ -82,14 +100,15 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     groups, notes = grouping.groups, notes + grouping.notes
     why = "an identifier, or a code for the outcome: each value has only one"
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
+    features: list[Features] = []
     if earlier:
-        block = TableBlock(earlier.schema, earlier.schema.encode(table, warnings))
-        found = Predictors(block, {}, [])
+        x = earlier.schema.encode(joined(table, files, earlier.wanted), warnings)
+        found = Predictors(TableBlock(earlier.schema, x), {}, [])
     else:
-        found = choose_predictors(table, study, set(named.values()), groups, facets + starts)
-    original = originals(
-        found.block.x, found.block.levels, np.zeros(len(table)) if y is None else y
-    )
+        features, own = chosen(usable(files, table, study, notes), table, study)
+        found = choose_predictors(table, own, set(named.values()), groups, facets + starts)
+    seen = _glimpse(found.block, features)
+    original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)
     warnings += found.warnings
     if copies := np.count_nonzero(original != np.arange(len(table))):
         warnings.append(
@@ -97,7 +116,25 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
             "original, which counts that much more, so that no copy is scored as a new patient."
         )
         groups = linked(groups, original)
-    return Survey(table, named, outcome, weights, groups, found, original, warnings, notes, flow)
+    return Survey(
+        table,
+        named,
+        outcome,
+        weights,
+        groups,
+        found,
+        original,
+        warnings,
+        notes,
+        flow,
+        features,
+        unmatched,
+    )
+
+
+def _glimpse(block: TableBlock, features: list[Features]) -> TableBlock:
+    """The table's predictors and a few of each file's: enough to find copies, and an order."""
+    return assembled(block, [each.some() for each in features], np.arange(len(block.x)))
 
 
 def _outcome(table: Table, named: dict[str, int], study: Study) -> Outcome | FollowUp | None:
@@ -114,15 +151,18 @@ def _weights(table: Table, column: int | None) -> Floats:
     return weights
 
 
-def _usable_rows(outcome: Outcome | FollowUp, weights: Floats) -> tuple[Ints, dict[str, int]]:
+def _usable_rows(
+    outcome: Outcome | FollowUp, lacking: dict[str, Mask], weights: Floats
+) -> tuple[Ints, dict[str, int]]:
     usable, flow = np.ones(len(weights), bool), {}
-    for cause, aside in (outcome.unusable() | {"a weight of zero": weights == 0}).items():
+    for cause, aside in (outcome.unusable() | lacking | {"a weight of zero": weights == 0}).items():
         if count := np.count_nonzero(aside & usable):
             flow[cause] = int(count)
         usable &= ~aside
     used = np.flatnonzero(usable)
     if len(used) < FEWEST_PATIENTS:
         weighted = " and a weight above zero" if not weights.all() else ""
+        weighted += " and omics" * bool(lacking)
         raise InputError(
             f"{outcome.place} has {counted(len(used), 'sample')} with an outcome{weighted}. At "
             f"least {FEWEST_PATIENTS} are needed, of more than one class or value."

@@ -30,7 +30,7 @@ class Member:
             weight, form = 1.0, Chain((form, Scale(gains.astype(np.float32))))
         forms = [each for _, each in steps]
         for at, screen in enumerate(forms):
-            if isinstance(screen, Select):
+            if isinstance(screen, Select) and at:
                 start = at
                 while start and (narrowed := forms[start - 1].narrowed(screen.columns)):
                     forms[start - 1 : start + 1] = screen, narrowed

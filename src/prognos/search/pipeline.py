@@ -20,6 +20,8 @@ class Pipeline:
     learner: Learner
     loss: str | None = None
     """What the learner minimises, if not the task's usual loss."""
+    family: str | None = ""
+    """The part of the table that it speaks for in a blend; or None, if it is only compared with."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The plan for a cohort: which of the portfolio's pipelines suit its shape, on how many folds."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -10,16 +10,26 @@ from typing import Any
 import numpy as np
 
 from prognos.arrays import Ints
+from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.learners import LEARNERS
+from prognos.learners.nested import Nested
 from prognos.search.pipeline import Pipeline
-from prognos.steps import STEPS
+from prognos.steps import STEPS, Step
+from prognos.steps.adjustment import Adjust
+from prognos.steps.gate import MOST_COLUMNS, From
+from prognos.steps.screening import Pick
+from prognos.steps.signatures import Ordering
 
 Batch = tuple[Pipeline, ...]
 """Pipelines whose first steps are the same, and so are fitted once for them all."""
+Shape = dict[str, Any]
 
-CONSTANT, PLAIN_LINEAR = "constant", "plain linear"
-FILES = ("common", "clinical", "timed", "wide", "light", "printable")
+CONSTANT, PLAIN_LINEAR, COVARIATES = "constant", "plain linear", "covariates alone"
+BEST_SET = "the best set"
+BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "light")
+"""The files whose pipelines each read one part of the table."""
+WHOLE = ("printable", "signatures", "sets")
 
 
 @dataclass(frozen=True)
@@ -37,30 +47,88 @@ class Plan:
         batches = (tuple(p for p in batch if p.name in names) for batch in self.batches)
         return replace(self, batches=tuple(filter(None, batches)))
 
+    def sized(self, sizes: Sequence[int]) -> "Plan":
+        """The plan with signatures of just these sizes."""
+
+        def resized(pipeline: Pipeline) -> Pipeline:
+            if not isinstance(pipeline.learner, Nested):
+                fewer = (
+                    Pick(min(s.keep, max(sizes))) if isinstance(s, Pick) else s
+                    for s in pipeline.steps
+                )
+                return replace(pipeline, steps=tuple(fewer))
+            *steps, last = pipeline.steps
+            assert isinstance(last, Ordering)
+            last = replace(last, most=max(last.most, *sizes))
+            return replace(
+                pipeline,
+                steps=(*steps, last),
+                learner=replace(pipeline.learner, sizes=tuple(sizes)),
+            )
+
+        return replace(self, batches=tuple(tuple(map(resized, batch)) for batch in self.batches))
+
 
 def plan(
     cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int, menu: str = "full"
 ) -> Plan:
-    """The `menu` is `full`, `light`, `plain`, `printable`, or one kind of printable model."""
-    batches = []
-    for block in cohort.blocks:
-        shape: dict[str, Any] = _shape(cohort, block, rows) | {"effort": effort, "menu": menu}
-        listed = [
-            b for file in map(_portfolio, FILES) if _applies(file, shape) for b in file["batch"]
+    """The `menu` is `full`, `light`, `plain`, `signature`, `printable`, or one kind of that."""
+    about, width = cohort.about, len(cohort.blocks[TABLE].names)
+    shared = {"effort": effort, "menu": menu, "adjusted": bool(len(about.covariates))}
+    whole = _shape(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
+    several = len(about.parts) > 1
+    # Without a gate, a pipeline reads the whole table at once.
+    gated = several or whole["adjusted"] or width > MOST_COLUMNS or menu == "light"
+    batches = list(_batches(["common"], whole, None))
+    if menu == "plain" or (several and menu != "light") or menu == "signature":
+        found = _batches(["plain"], whole | {"menu": "plain"}, From() if gated else None)
+        batches += [
+            tuple(replace(p, family="" if menu == "plain" else None) for p in b) for b in found
         ]
-        for batch in listed:
-            if _applies(batch, shape):
-                entries = [entry for entry in batch["pipeline"] if _applies(entry, shape)]
-                batches.append(tuple(_pipeline(block, batch, entry, shape) for entry in entries))
-    settings = _settings(_portfolio("common")["validation"], shape)
+    for name, part in about.parts.items() if menu in ("full", "light") else ():
+        shape = _shape(cohort, part.columns, rows) | shared | {"assay": part.assay}
+        names = BY_PART + ("sets",) * (several and not whole["adjusted"])
+        batches += _batches(names, shape, From(name) if gated else None, name, several)
+    # A printed model takes counts as they are, and any other as shares of the sample's depth.
+    depth = menu in ("full", "signature") and any(p.assay == "counts" for p in about.parts.values())
+    for batch in _batches(WHOLE, whole, From(depth=depth) if gated or depth else None):
+        # What reads every part, or the covariates, cannot be added to what reads one.
+        family = (
+            None if menu == "full" and (several or whole["adjusted"]) else next(iter(about.parts))
+        )
+        batches.append(tuple(replace(pipeline, family=family) for pipeline in batch))
+    settings = _settings(_portfolio("common")["validation"], whole)
     return Plan(
         tuple(filter(None, batches)),
-        min(settings["folds"], shape["groups"]),
+        min(settings["folds"], len(np.unique(cohort.groups[rows]))),
         settings["resamples"],
         metric or cohort.task.loss_metric,
         seed,
         settings["blended"],
     )
+
+
+def _batches(
+    names: Sequence[str],
+    shape: Shape,
+    gate: From | None,
+    part: str | None = None,
+    labelled: bool = False,
+) -> Iterator[Batch]:
+    for file in map(_portfolio, names):
+        for batch in file["batch"] if _applies(file, shape) else ():
+            if not _applies(batch, shape):
+                continue
+            own = replace(gate or From(part), **batch["gate"]) if "gate" in batch else gate
+            first: tuple[Step, ...] = (own,) if own else ()
+            first += (Adjust(),) if part and shape["adjusted"] else ()
+            found = (
+                _pipeline(first, batch, e, shape) for e in batch["pipeline"] if _applies(e, shape)
+            )
+            yield tuple(
+                replace(p, name=p.name + f" ({part})" * labelled, family=part) if part else p
+                for p in found
+            )
 
 
 @cache
@@ -70,22 +138,28 @@ def _portfolio(name: str) -> dict[str, Any]:
     )
 
 
-def _shape(cohort: Cohort, block: str, rows: Ints) -> dict[str, Any]:
-    levels = cohort.blocks[block].levels
-    columns = int(np.clip(levels - 2, 1, 24).sum())
+def _shape(cohort: Cohort, among: Ints, rows: Ints) -> Shape:
+    block = cohort.blocks[TABLE]
+    columns = int(np.clip(block.levels[among] - 2, 1, 24).sum())
+    some = block.x[np.ix_(rows[:: 1 + len(rows) // 500], among[:: 1 + len(among) // 500])]
     return {
         "rows": len(rows),
         "groups": len(np.unique(cohort.groups[rows])),
         "columns": columns,
+        "numbers": int(np.count_nonzero(block.levels[among] == 0)),
         **cohort.task.shape,
         "work": len(rows) * columns * cohort.task.shape["scores"],
-        "missing": float(np.isnan(cohort.blocks[block].read(rows[:: 1 + len(rows) // 500])).mean()),
+        "missing": float(np.isnan(some).sum() / max(some.size, 1)),
         "sites": cohort.sites is not None,
+        "batches": cohort.batches is not None,
+        "files": any(part.filed for part in cohort.about.parts.values()),
+        "sets": bool(np.isin(among, cohort.about.in_sets).any()),
+        "merits": cohort.about.merits is not None,
         "wide": columns > 500 or columns > max(100, len(rows)),
     }
 
 
-def _applies(entry: dict[str, Any], shape: dict[str, Any]) -> bool:
+def _applies(entry: dict[str, Any], shape: Shape) -> bool:
     """Whether every condition holds. A pair of numbers is a half-open range, and words a choice."""
 
     def holds(value: Any, wanted: Any) -> bool:
@@ -93,10 +167,14 @@ def _applies(entry: dict[str, Any], shape: dict[str, Any]) -> bool:
             return bool(value == wanted)
         return value in wanted if isinstance(value, str) else wanted[0] <= value < wanted[1]
 
-    return all(holds(shape[name], wanted) for name, wanted in entry.get("when", {}).items())
+    conditions = entry.get("when", {})
+    return any(
+        all(holds(shape[name], wanted) for name, wanted in each.items())
+        for each in (conditions if isinstance(conditions, list) else [conditions])
+    )
 
 
-def _settings(entry: dict[str, Any], shape: dict[str, Any]) -> dict[str, Any]:
+def _settings(entry: dict[str, Any], shape: Shape) -> dict[str, Any]:
     """An entry's own settings, overruled in turn by each of its `cases` that applies."""
     cases = [case for case in entry.get("cases", []) if _applies(case, shape)]
     merged = {name: value for part in (entry, *cases) for name, value in part.items()}
@@ -104,11 +182,13 @@ def _settings(entry: dict[str, Any], shape: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pipeline(
-    block: str, batch: dict[str, Any], entry: dict[str, Any], shape: dict[str, Any]
+    first: tuple[Step, ...], batch: dict[str, Any], entry: dict[str, Any], shape: Shape
 ) -> Pipeline:
     settings = _settings(entry, shape)
     listed = [dict(step) for step in (*batch.get("steps", []), *settings.pop("steps", []))]
-    steps = tuple(STEPS[step.pop("step")](**step) for step in listed)
+    steps = (*first, *(STEPS[step.pop("step")](**step) for step in listed))
     name, learner = settings.pop("name"), LEARNERS[settings.pop("learner")]
-    loss = settings.pop("loss", None)
-    return Pipeline(name, block, steps, learner(**settings), loss)
+    loss, family = settings.pop("loss", None), settings.pop("family", "")
+    return Pipeline(
+        name, TABLE, steps, learner(**settings), loss, None if family is False else family
+    )

@@ -8,7 +8,7 @@ A *quilted* blend has a set of weights for each patch of the scores, such as ear
 follow-up, as in Survival Quilts (Lee, Zame, Alaa and van der Schaar 2019).
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -73,6 +73,10 @@ class Candidates:
     """If given, patients are ranked only against others of their own site."""
     population: Floats | None = None
     """How many each row stands for in the metrics, though not in the choice of weights."""
+    families: Sequence[str | None] = ()
+    """Each trial's, if they are not all one. Those of None are never chosen."""
+    firm: str | None = None
+    """The family whose weight stays at one."""
     quilted: bool = False
     blended: bool = True
     """If not, the best trial alone is chosen, and calibrated."""
@@ -80,6 +84,19 @@ class Candidates:
     @property
     def patches(self) -> Floats:
         return self.task.patches if self.quilted else np.ones((1, self.task.width))
+
+    @cached_property
+    def eligible(self) -> Ints:
+        if not self.families:
+            return np.arange(len(self.paths))
+        return np.flatnonzero([family is not None for family in self.families])
+
+    def among(self, trials: Collection[int]) -> "Candidates":
+        """The same, where only these trials may be chosen."""
+        families = self.families or [""] * len(self.paths)
+        fewer = replace(self, families=[f if t in trials else None for t, f in enumerate(families)])
+        vars(fewer)["_losses"] = self._losses  # They are costly, and the same.
+        return fewer
 
     def take(self, rows: Ints) -> "Candidates":
         paths = [path.take(rows, axis=-1) for path in self.paths]
@@ -139,25 +156,27 @@ class Candidates:
     def uninformed(self) -> Blend:
         """The choice without any evidence: the middle of each path, equally."""
         middles = np.array([len(path) // 2 for path in self.paths], int)
-        parts = np.ones((len(middles), len(self.patches))) / max(len(middles), 1)
+        parts = np.zeros((len(middles), len(self.patches)))
+        families = self._families(self.eligible)
+        parts[self.eligible] = 1 / np.bincount(families)[families][:, None]
         return Blend(middles, parts, self.patches, np.zeros(self.task.width))
 
     def choose(self, weights: Floats, start: Blend | None = None) -> list[Blend]:
         """A blend for each row of `weights`, which sees only the rows that it gives weight to."""
-        if not self.paths or not weights.any():
+        if not len(self.eligible) or not weights.any():
             return [self.uninformed()] * len(weights)
         if len(self.y) > CHOOSING_ROWS:
             rows, fewer = self._thinned
             return fewer.choose(weights[:, rows], start)
         costs = [self.costs(trial, weights) for trial in range(len(self.paths))]
         points = np.array([cost.argmin(axis=0) for cost in costs]).T
-        leaders = np.array([cost.min(axis=0) for cost in costs]).argmin(axis=0)
+        leaders = self.eligible[np.argmin([costs[t].min(axis=0) for t in self.eligible], axis=0)]
         return [self._blend(*each, start) for each in zip(points, leaders, weights, strict=True)]
 
     def _blend(self, points: Ints, leader: int, weights: Floats, start: Blend | None) -> Blend:
         if not self.blended:
             return self._weigh(points, weights, np.array([leader]), None)
-        blend = self._weigh(points, weights, np.arange(len(points)), start)
+        blend = self._weigh(points, weights, self.eligible, start)
         if self.metric == self.task.loss_metric:
             return blend
         # Weights are fitted to the loss, so by another metric one calibrated trial may do better.
@@ -193,6 +212,10 @@ class Candidates:
     def _pooled_null(self) -> Floats:
         return np.asarray(self.null.mean(axis=1, keepdims=True, dtype=float))
 
+    def _families(self, trials: Ints) -> Ints:
+        names = [str(self.families[t]) if self.families else "" for t in trials]
+        return np.unique(np.array(names, str), return_inverse=True)[1]
+
     def _weigh(self, points: Ints, weights: Floats, trials: Ints, start: Blend | None) -> Blend:
         """The posterior mode, by Newton's method. `start` only saves steps."""
         rows = np.flatnonzero(weights)
@@ -208,9 +231,14 @@ class Candidates:
         best = min(self._losses[trial][points[trial]] @ weights for trial in trials)
         evidence = self.worth / self.task.dispersion(float(best / weights.sum()))
         precision = (SHIFT if self.shifts else 1e12) * np.eye(count + width)
-        precision[:count, :count] = _precision(len(trials), len(patches))
-        total = TOTAL if len(trials) > 1 else 1
-        prior = np.append(np.full(count, total / len(trials)), np.zeros(width))
+        families = self._families(trials)
+        firm = tuple(bool(self.families) and self.families[t] == self.firm for t in trials)
+        precision[:count, :count] = _precision(tuple(families.tolist()), firm, len(patches))
+        # Different parts of the table are different evidence, so each family counts in full.
+        total = TOTAL if len(trials) > 1 and not families.any() else 1
+        prior = np.append(
+            (total / np.bincount(families)[families]).repeat(len(patches)), np.zeros(width)
+        )
         found = posterior_mode(
             self.task,
             self.y[rows],
@@ -219,7 +247,7 @@ class Candidates:
             directions,
             prior,
             precision,
-            prior if start is None else np.append(start.parts, start.shift),
+            prior if start is None else np.append(start.parts[trials], start.shift),
         )
         parts = np.zeros((len(points), len(patches)))
         parts[trials] = found[:count].reshape(len(trials), -1)
@@ -227,10 +255,13 @@ class Candidates:
 
 
 @cache
-def _precision(trials: int, patches: int) -> Floats:
+def _precision(families: tuple[int, ...], firm: tuple[bool, ...], patches: int) -> Floats:
     """Of the weights, by trial and then by patch."""
     mean = np.full((patches, patches), 1 / patches)
-    of_means = EVENNESS * (np.eye(trials) - 1 / trials) + SCALE
+    trials, kin = len(families), np.equal.outer(families, families)
+    of_means = (
+        EVENNESS * (np.eye(trials) - kin / kin.sum(axis=1)) + SCALE * kin + 1e3 * np.diag(firm)
+    )
     return np.kron(of_means, mean / patches) + SEAM * np.kron(
         np.eye(trials), np.eye(patches) - mean
     )

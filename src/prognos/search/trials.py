@@ -17,6 +17,7 @@ from prognos.search.folds import Fold
 from prognos.search.ledger import Status, Trial
 from prognos.search.pipeline import Fitted, Pipeline, Prefix, generator
 from prognos.search.portfolio import Batch
+from prognos.steps.gate import From, applied
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,20 @@ def run_unit(cohort: Cohort, unit: Unit) -> list[Attempt]:
 def _fit(
     cohort: Cohort, pipeline: Pipeline, unit: Unit, stages: list[Stage]
 ) -> tuple[Fitted, Floats]:
-    """Fit one pipeline, reusing whichever of the last one's `stages` it shares."""
+    last = prepare(cohort, pipeline, unit, stages)
+    rng = generator(unit.seed, unit.fold.index, pipeline.steps, pipeline.learner)
+    path = pipeline.learner.fit_task(last.train, rng, pipeline.loss)
+    scores = path.scores(last.test).astype(np.float32)
+    if not np.isfinite(scores).all():
+        raise FloatingPointError("some scores are not finite")
+    return Fitted(last.prefix, path), scores
+
+
+def prepare(cohort: Cohort, pipeline: Pipeline, unit: Unit, stages: list[Stage]) -> Stage:
+    """Fit a pipeline's steps, reusing whichever of the last one's `stages` it shares."""
     unit.deadline.check()
     if not stages:
-        train = cohort.sample(pipeline.block, unit.fold.train, unit.deadline)
-        # The refit scores a row too, so that it is checked as any fold is.
-        scored = unit.fold.test if len(unit.fold.test) else unit.fold.train[:1]
-        stages.append(Stage((), train, cohort.blocks[pipeline.block].read(scored)))
+        stages.append(_opened(cohort, pipeline, unit))
     while tuple(step for step, _ in stages[-1].prefix) != pipeline.steps[: len(stages[-1].prefix)]:
         stages.pop()
     key = unit.seed, unit.fold.index
@@ -100,13 +108,22 @@ def _fit(
         if not _branches(unit.batch, pipeline, depth):
             stages.pop()  # Nothing else starts from it, and it may be large.
         stages.append(Stage((*last.prefix, (step, form)), train, form(last.test)))
-    last = stages[-1]
-    rng = generator(*key, pipeline.steps, pipeline.learner)
-    path = pipeline.learner.fit_task(last.train, rng, pipeline.loss)
-    scores = path.scores(last.test).astype(np.float32)
-    if not np.isfinite(scores).all():
-        raise FloatingPointError("some scores are not finite")
-    return Fitted(last.prefix, path), scores
+    return stages[-1]
+
+
+def _opened(cohort: Cohort, pipeline: Pipeline, unit: Unit) -> Stage:
+    block, gate, rows = (
+        cohort.blocks[pipeline.block],
+        next(iter(pipeline.steps), None),
+        unit.fold.train,
+    )
+    train = cohort.sample(pipeline.block, rows, unit.deadline, read=not isinstance(gate, From))
+    # The refit scores a row too, so that it is checked as any fold is.
+    scored = unit.fold.test if len(unit.fold.test) else rows[:1]
+    if not isinstance(gate, From):
+        return Stage((), train, block.read(scored))
+    form, train = gate.open(block.x, rows, train)
+    return Stage(((gate, form),), train, applied(form, block.x, scored))
 
 
 def _branches(batch: Batch, pipeline: Pipeline, depth: int) -> bool:

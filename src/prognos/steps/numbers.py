@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats
-from prognos.model.forms import Affine, Chain, Compress, Fill, Form, Linear, RowScores
+from prognos.model.assay_forms import RowScores
+from prognos.model.forms import Affine, Chain, Compress, Fill, Form, Linear
 from prognos.sample import Sample
 from prognos.steps.base import Step
 

@@ -18,7 +18,7 @@ class Series:
     y: Floats
     low: Floats | None = None
     high: Floats | None = None
-    style: Literal["line", "points", "joined", "steps", "faint"] = "line"
+    style: Literal["line", "points", "dots", "joined", "steps", "faint"] = "line"
     """Between `low` and `high`, points have bars, joined or not, and the others a band."""
     colour: int | None = None
     """Its place in the palette, if not its own place in the chart."""
@@ -38,6 +38,17 @@ class Chart:
     ticks: Floats | None = None
     tick_labels: Sequence[str] = ()
     y_limits: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Heat:
+    title: str
+    caption: str
+    rows: Sequence[str]
+    values: Floats
+    """From about -2 to 2."""
+    columns: dict[str, int]
+    """Each run of columns: its name, and its length."""
 
 
 def bins(predicted: Floats, most: int = 10) -> list[Ints]:

@@ -152,7 +152,7 @@ class Classes(Task):
     def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
         entropy, gain = self.gain(scores, y, weights)
         shares = np.bincount(y, weights) / weights.sum()
-        r2, most = -np.expm1([-2 * gain, -2 * entropy])
+        r2, most = -np.expm1([-2 * max(gain, 0), -2 * entropy])
         return for_risks(parameters * (self.classes - 1), r2, most, (shares * (1 - shares)).max())
 
     def translated(self, task: Task, y: Array) -> tuple[Task, Array]:

@@ -108,7 +108,9 @@ def test_a_quilt_gives_each_trial_the_stretch_of_time_in_which_it_is_right():
     right = among.departure(result.blend)
     early = np.arange(among.task.periods)[:, None] < among.task.periods / 2
     paths = [np.where(when, right, -right)[None] for when in (early, ~early)]
-    rivals = [replace(among, paths=paths, quilted=quilted) for quilted in (False, True)]
+    rivals = [
+        replace(among, paths=paths, families=(), quilted=quilted) for quilted in (False, True)
+    ]
     with threads(2) as executor:
         assert favoured(rivals, weights[0], result.plan, executor, Deadline()).quilted
     (first, second) = rivals[1].choose(weights)[0].gains

@@ -2,10 +2,12 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
+from prognos.arrays import Floats
 from prognos.data import limits
 from prognos.data.formats.files import library
 from prognos.data.frames import from_matrix
@@ -15,6 +17,12 @@ from prognos.errors import InputError
 
 
 def read(path: Path, request: Request) -> Table:
+    matrix, names, annotations = matrix_of(path, np.float64)
+    return from_matrix(str(path), names, matrix, annotations, request.verbatim)
+
+
+def matrix_of(path: Path, kind: type) -> tuple[Floats, list[str], Any]:
+    """`X`, the names of its columns, and `obs`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About older layouts, which it reads all the same.
         data = library("anndata", path).read_h5ad(path, backed="r")
@@ -26,5 +34,4 @@ def read(path: Path, request: Request) -> Table:
     finally:
         data.file.close()
     annotations = data.obs.rename_axis(data.obs.index.name or "obs_names")
-    matrix = np.asarray(x.toarray() if issparse(x) else x, float)
-    return from_matrix(str(path), list(data.var_names), matrix, annotations, request.verbatim)
+    return np.asarray(x.toarray() if issparse(x) else x, kind), list(data.var_names), annotations

@@ -8,6 +8,7 @@ import numpy as np
 
 from prognos.data.codes import numeric_codes
 from prognos.model import forms
+from prognos.model.assay_forms import Ranks, RowScores, Shares
 from prognos.model.export.graph import Graph, Node
 from prognos.model.forms import Form
 from prognos.model.model import Model
@@ -79,9 +80,23 @@ def lower(form: Form, x: Node) -> Node:
             return ((x - form.centre) * form.gain).clip(-form.limit, form.limit)
         case forms.Scale():
             return x * form.gain
-        case forms.RowScores():
+        case RowScores():
             z = x - x.sum() / x.width
-            return z / ((z * z).sum() / x.width + 1e-6).do("Sqrt")
+            return z / ((z * z).sum() / x.width + 1e-6).do("Sqrt") if form.scaled else z
+        case forms.Place():
+            places = np.full(form.width, x.width)
+            places[form.columns] = np.arange(x.width)
+            return x.join(x.take([0]).do("IsNaN") * 0).take(places)
+        case Shares():
+            own, places = x.take(form.columns), np.arange(x.width)
+            places[form.columns] = x.width + np.arange(own.width)
+            total = own.do("IsNaN").do("Where", 0, own).sum().do("Max", 1e-9)
+            return x.join(own * 1e6 / total).take(places)
+        case Ranks():
+            pieces = zip(form.knots, form.spans, strict=False)
+            return reduce(
+                Node.__add__, (((x - start) / span).clip(0, 1) for start, span in pieces)
+            ) / len(form.spans)
         case forms.Ramps():
             if not len(form.columns):
                 return x

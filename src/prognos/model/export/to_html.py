@@ -57,7 +57,7 @@ def _field(model: Model, name: str) -> dict[str, Any]:
     column, kind = model.schema.names.index(name), model.schema.kind(name)
     field: dict[str, Any] = {"name": name, "column": column, "role": kind.role, "hint": ""}
     if isinstance(kind, Category):
-        return field | {"levels": list(enumerate(kind.levels, start=FIRST_LEVEL))}
+        return field | {"levels": list(enumerate(kind.shown, start=FIRST_LEVEL))}
     field["hint"] = "" if isinstance(kind, Date) else kind.unit
     if model.profile and np.isfinite(model.profile.low[column]):
         low, high = field["range"] = (

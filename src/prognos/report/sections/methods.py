@@ -76,6 +76,8 @@ def _development(material: Material) -> list[str]:
     folds = f"{validation['folds']}-fold cross-validation"
     if validation["site"]:
         folds += f" that left out whole sites ({validation['site']!r})"
+    elif validation["batches_held_out"]:
+        folds += f" that left out whole batches ({validation['batch']!r})"
     elif validation["order_by"]:
         folds = (
             f"validation forward in {validation['order_by']!r}, over "
@@ -104,8 +106,30 @@ def _development(material: Material) -> list[str]:
             f"The best setting of each by {label} entered a stacked ensemble, in which {len(used)} "
             f"had weight. The weights{varying} are non-negative and were shrunk toward equal ones."
         )
-    if validation["site"] or validation["order_by"]:
-        apart = "the other sites" if validation["site"] else "earlier periods"
+    if validation["batch"]:
+        said.append(
+            f"Each batch ({validation['batch']!r}) had a level of its own in fitting, and patients "
+            "were compared only within batches."
+        )
+    if validation["adjust"]:
+        said.append(
+            f"The covariates ({', '.join(validation['adjust'])}) entered a regression without "
+            "penalty, and the other predictors were regressed on them within each fold."
+        )
+    if signature := summary.get("signature"):
+        said.append(
+            "Signatures were chosen within each fold by forward-backward selection, stability "
+            "selection, the lasso and recursive elimination; "
+            f"the one reported came from the {signature['method'].partition(', ')[2]} method."
+        )
+    if validation["site"] or validation["order_by"] or validation["batches_held_out"]:
+        apart = (
+            "earlier periods"
+            if validation["order_by"]
+            else "the other sites"
+            if validation["site"]
+            else "the other batches"
+        )
         said.append(
             f"Each fold was scored by a model chosen on {apart} alone. Intervals come from "
             f"{validation['resamples']} bootstrap samples of "

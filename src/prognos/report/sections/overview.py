@@ -1,9 +1,21 @@
 """The first screen: the questions that any reader has, each answered in a sentence or two."""
 
+from typing import Any
+
+import numpy as np
+
 from prognos.assess.decisions import Outcomes, round_thresholds
 from prognos.errors import counted
 from prognos.report.document import Material
-from prognos.report.words import assumed_rate, figure, percent, update_line, verdict
+from prognos.report.words import (
+    assumed_rate,
+    figure,
+    percent,
+    series_of,
+    signature_line,
+    update_line,
+    verdict,
+)
 
 
 def overview(material: Material) -> dict[str, str]:
@@ -13,6 +25,7 @@ def overview(material: Material) -> dict[str, str]:
         "What would it do in practice?": _in_practice(material) if predicts else "",
         "Can its numbers be taken at face value?": _face_value(material) if predicts else "",
         "What does it rely on most?": ", ".join(material.leading(5)) if predicts else "",
+        "Would a few markers do?": signature_line(summary, material.task) if predicts else "",
         "Are these patients like the first ones?": _alike(material),
         "Were there enough patients?": _enough(material),
         "Whom is it for?": assumed_rate(material),
@@ -21,7 +34,11 @@ def overview(material: Material) -> dict[str, str]:
 
 
 def _in_practice(material: Material) -> str:
-    questions, summary = list(material.evidence.leading(1).values()), material.summary
+    summary = material.summary
+    # Of several classes, the commonest is usually the well.
+    questions = sorted(
+        material.evidence.leading(3).values(), key=lambda q: q.rate if not q.when else -q.rate
+    )
     if not material.task.risky:
         error, constant = (
             each["mae"]["value"] for each in (summary["estimate"], summary["baselines"]["constant"])
@@ -45,25 +62,49 @@ def _in_practice(material: Material) -> str:
 
 
 def _face_value(material: Material) -> str:
-    noun, faults, vague = "risks" if material.task.risky else "predictions", [], False
-    for name in material.evidence.leading(1):
-        slope, intercept = material.summary["calibration"]["outputs"][name].values()
+    summary, risky = material.summary, material.task.risky
+    noun, faults, vague = "risks" if risky else "predictions", list[str](), False
+    questions, scale = material.evidence.leading(8), 1 if risky else summary["outcome"]["sd"]
+    for name, question in questions.items():
+        slope, intercept = summary["calibration"]["outputs"][name].values()
         if slope["value"] is None:
             return ""
-        scale = 1 if material.task.risky else material.summary["outcome"]["sd"]
+        which = f" for {question.label}" * (len(questions) > 1)
         if abs(intercept["value"]) > 0.1 * scale and intercept["low"] * intercept["high"] > 0:
-            faults.append(f"too {'low' if intercept['value'] > 0 else 'high'} on average")
+            faults.append(
+                f"too {'low' if intercept['value'] > 0 else 'high'}{which or ' on average'}"
+            )
         if abs(slope["value"] - 1) > 0.1 and not slope["low"] <= 1 <= slope["high"]:
-            faults.append("too extreme" if slope["value"] < 1 else "too cautious")
-        vague = slope["high"] - slope["low"] > 0.6
+            faults.append(f"too {'extreme' if slope['value'] < 1 else 'cautious'}{which}")
+        vague |= slope["high"] - slope["low"] > 0.6
+    if any(_far_off(site, material) for site in summary["sites"]):
+        faults.append("well off at some sites")
     if faults:
         return (
-            f"No: the {noun} are {', and '.join(faults)}."
+            f"No: the {noun} are {series_of(faults)}."
             + " An update can mend that." * material.external
+        )
+    if material.external and summary["uncertainty"].get("too_narrow"):
+        return (
+            f"The {noun} can, but not their intervals or sets, which held for only "
+            f"{percent(summary['uncertainty']['covered'])} of the patients."
         )
     if vague:
         return f"No fault shows in the {noun}, but there are too few patients to be sure."
     return f"Yes: the {noun} agree with what happened, within chance or nearly."
+
+
+def _far_off(site: dict[str, Any], material: Material) -> bool:
+    """By over a fifth of the outcome's spread, and by three standard errors."""
+    if site["observed"] is None:
+        return False
+    predicted = site["predicted"]
+    spread = (
+        (predicted * (1 - predicted)) ** 0.5
+        if material.task.risky
+        else material.summary["outcome"]["sd"]
+    )
+    return bool(abs(site["observed"] - predicted) > spread * max(0.2, 3 / site["n_rows"] ** 0.5))
 
 
 def _alike(material: Material) -> str:
@@ -83,12 +124,15 @@ def _enough(material: Material) -> str:
         f"{counted(summary['n_features'], 'predictor')}"
     )
     if material.external:
-        cases = [
-            min(q.observed.sum(), (1 - q.observed).sum())
-            for q in material.evidence.leading(1).values()
+        groups = material.evidence.groups
+        sides = [
+            side
+            for q in material.evidence.leading(8).values()
+            for side in (q.observed > 0, q.observed == 0)
         ]
+        cases = [len(np.unique(groups[side])) for side in sides]
         few = min(cases, default=0) < 100 if material.task.risky else summary["n_groups"] < 235
-        usual = "100 with the outcome and 100 without" if material.task.risky else "235"
+        usual = "100 with each outcome and 100 without" if material.task.risky else "235"
         return (
             f"{'No' if few else 'Yes'}: there were {had}. A validation usually needs at least "
             f"{usual}."

@@ -61,7 +61,8 @@ def _described(material: Material) -> dict[str, list[list[str]]]:
         missing = values == MISSING if isinstance(kind, Category) else np.isnan(values)
         levels = _levels(values, missing, kind) or {"": ~missing}
         levels |= {"missing": missing} if missing.any() else {}
-        counts = privacy.shown(np.array([members @ each.astype(int) for each in levels.values()]))
+        cells = [[cohort.groups[own & each] for own in members] for each in levels.values()]
+        counts = privacy.shown(*privacy.tallied(cells))
         found[name] = [
             [
                 level,
@@ -85,7 +86,7 @@ def _levels(values: Floats, missing: Mask, kind: object) -> dict[str, Mask]:
         counts = np.bincount(values.astype(int), minlength=kind.size)[FIRST_LEVEL:]
         shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
         levels = {
-            kind.levels[k] + " " * (kind.levels[k] in ("missing", "others")): values
+            kind.shown[k] + " " * (kind.shown[k] in ("missing", "others")): values
             == FIRST_LEVEL + k
             for k in shown
         }
@@ -94,13 +95,15 @@ def _levels(values: Floats, missing: Mask, kind: object) -> dict[str, Mask]:
     distinct = np.unique(values[~missing])
     return (
         {f"{v:g}": values == v for v in distinct}
-        if len(distinct) <= 2 and not isinstance(kind, Date)
+        if len(distinct) <= 2
+        and np.count_nonzero(~missing) >= 2 * SHARED_BY
+        and not isinstance(kind, Date)
         else {}
     )
 
 
 def _middle(values: Floats, dated: bool) -> str:
-    if len(values) < SHARED_BY:
+    if len(values) < 2 * SHARED_BY:  # Or the quartiles would be a few patients' own values.
         return privacy.COVERING
     quartiles = np.quantile(values.astype(float), [0.5, 0.25, 0.75])
     middle, low, high = (

@@ -31,7 +31,8 @@ def estimates(material: Material) -> Blocks:
         else "new patients like these"
     )
     yield (
-        "The model had seen none of these patients, and was not changed."
+        "The model was not changed. These estimates assume that it was fitted to none of these "
+        "patients."
         if material.external
         else "These estimates come from patients that the model was neither fitted to nor chosen "
         f"on, and hold for {whom}."

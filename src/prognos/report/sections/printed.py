@@ -12,7 +12,9 @@ MOST_TOTALS = 40
 
 
 def price(material: Material) -> Blocks:
-    if full := material.summary.get("unrestricted"):
+    if (full := material.summary.get("unrestricted")) and not material.summary.get(
+        "signature", {}
+    ).get("is_model"):
         yield price_line(material.summary, material.task)
         yield Grid(
             "What interpretability cost",
@@ -50,7 +52,7 @@ def printout(material: Material) -> Blocks:
         for terms in (
             reader.terms(material.model.schema.names.index(name)) for name in material.model.used
         )
-        if max(np.abs(t.effects).max() for t in terms) > 1e-7
+        if any(t.effects.any() for t in terms)
     ]
     yield from (_points if kind == "points" else _equation)(material, reader, by_column)
 
@@ -71,15 +73,21 @@ def _predictions(material: Material, scores: Floats) -> tuple[list[str], list[li
         f"Risk of {label}" if task.risky else "Prediction"
         for label in task.labels_of_outputs.values()
     ]
-    return header, [[percent(v) if task.risky else figure(v) for v in row] for row in values]
+    return header, [
+        [percent(v) if task.risky else figure(v, Reader(material.model).unit / 3) for v in row]
+        for row in values
+    ]
 
 
 def _equation(material: Material, reader: Reader, by_column: list[list[Term]]) -> Blocks:
     task, typical = material.model.task, material.model.scores(reader.typical[None])
     start = task.intercepts(typical)
-    rows = [[name, "", *(f"{v:z.4g}" for v in values)] for name, values in start.items()]
+    rows = [
+        [name, "", *(figure(v, reader.unit / 300).replace(",", "") for v in values)]
+        for name, values in start.items()
+    ]
     rows += [
-        [term.name * (i == 0), term.condition, *(f"{v:z.4g}" for v in term.effects.round(9))]
+        [term.name * (i == 0), term.condition, *(f"{v:z.4g}" for v in term.effects)]
         for terms in by_column
         for i, term in enumerate(terms)
     ]
@@ -137,7 +145,7 @@ def _points(material: Material, reader: Reader, by_column: list[list[Term]]) -> 
         2,
     )
     typical = material.model.scores(reader.typical[None])
-    per_point = size / task.effects(np.ones((task.width, 1)))[0, 0]
+    per_point = size / reader.unit
     if len(task.leading) > 1:
         none = typical + per_point * lowest.repeat(task.width // len(lowest))[:, None]
         rows = [

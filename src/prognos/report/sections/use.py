@@ -80,6 +80,11 @@ def comparison(material: Material) -> Blocks:
     score = material.summary["validation"]["compare"]
     if score and not material.summary["comparison"]:
         yield f"{score!r} varies in too few of the scored patients to compare the model with it."
+    if material.summary["comparison"] and material.evidence.candidates.sites is not None:
+        yield (
+            "Unlike the estimates above, this comparison ranks patients across all sites or "
+            "batches together."
+        )
     for each in material.summary["comparison"]:
         name = material.evidence.questions[each["output"]].name
         bands = (
@@ -125,7 +130,7 @@ def uncertainty(material: Material) -> Blocks:
             "free of any event."
         )
     if material.external and found["covered"] is not None:
-        said += f" In this cohort, that was so for {percent(found['covered'])}."
+        said += f" In this cohort, the aim of {aim} came out as {percent(found['covered'])}."
     bounds = (
         f" Each risk also has bounds, which show how far it might move ({aim}) had other "
         "patients been studied."

@@ -51,6 +51,8 @@ class Survival(Task):
     """What the clock reads at each."""
     ends: tuple[float, ...] = ()
     """The knots at which periods end."""
+    until: float | None = None
+    """How far a later cohort, to which the model was updated, was followed."""
 
     name: ClassVar[str] = "survival"
     loss_metric: ClassVar = "integrated_brier"
@@ -84,10 +86,10 @@ class Survival(Task):
 
     def at(self, horizons: Sequence[float]) -> Self:
         for horizon in horizons:
-            if not self.origin < horizon <= self.knots[-1]:
+            if not self.origin < horizon <= (end := self.until or self.knots[-1]):
                 raise InputError(
                     f"The horizon {spelled(horizon)} lies outside the model's follow-up, which "
-                    f"runs from {spelled(self.origin)} to {self._when(self.knots[-1])}. Choose "
+                    f"runs from {spelled(self.origin)} to {self._when(end)}. Choose "
                     "--horizons within it."
                 )
         return replace(self, horizons=_floats(np.unique(horizons)))
@@ -290,7 +292,7 @@ class Survival(Task):
     def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
         share = float(np.average(y["cause"] > 0, weights=weights))
         r2, most = -np.expm1(
-            [-2 * self.gain(scores, y, weights)[1], 2 * share * (np.log(share) - 1)]
+            [-2 * max(self.gain(scores, y, weights)[1], 0), 2 * share * (np.log(share) - 1)]
         )
         known = weights * y["known"][:, -1]
         risk = np.average(
@@ -325,7 +327,13 @@ class Survival(Task):
         # Follow-up before the model's origin, or after its end, tells nothing about it.
         entry = np.minimum(np.maximum(y["entry"], self.origin or -np.inf), time)
         seen = (time == y["time"]) & (time > entry)
-        return self.at(reached), amended(y, time=time, cause=cause * seen, entry=entry)
+        until = min(
+            self.origin + grids.rounded_up(time.max() - self.origin, 2),
+            self.until or self.knots[-1],
+        )
+        return replace(self.at(reached), until=until), amended(
+            y, time=time, cause=cause * seen, entry=entry
+        )
 
     def observed(self, y: Array) -> dict[str, Array]:
         events = np.array(["censored", *self.causes])[y["cause"]]

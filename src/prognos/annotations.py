@@ -1,0 +1,66 @@
+"""What is known of the table's columns beforehand. All are positions among those columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from prognos.arrays import Floats, Ints
+
+Assay = Literal["plain", "counts", "abundances"]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Columns that came from one file, and get candidates of their own."""
+
+    columns: Ints
+    assay: Assay = "plain"
+    filed: bool = False
+    """Whether that is an omics file, and not the study's own table."""
+
+
+def _none() -> Ints:
+    return np.zeros(0, int)
+
+
+@dataclass(frozen=True)
+class Annotations:
+    parts: Mapping[str, Part]
+    covariates: Ints = field(default_factory=_none)
+    """To adjust for. They are in no part."""
+    forced: Ints = field(default_factory=_none)
+    """In every signature."""
+    sets: Mapping[str, Ints] = field(default_factory=dict)
+    merits: Floats | None = None
+    """Each column's score on the user's objective."""
+
+    @property
+    def in_sets(self) -> Ints:
+        return np.unique(np.concatenate([_none(), *self.sets.values()]))
+
+    def without(self, columns: Ints) -> "Annotations":
+        parts = {
+            name: replace(part, columns=np.setdiff1d(part.columns, columns))
+            for name, part in self.parts.items()
+        }
+        return replace(self, parts=parts, covariates=np.setdiff1d(self.covariates, columns))
+
+
+def assay_of(x: Floats) -> Assay:
+    """Counts are whole, and reach far higher than codes do. Abundances have a fixed sum, or few."""
+    some = x[:: 1 + len(x) // 100]
+    if x.shape[1] < 50 or np.nanmin(some, initial=np.inf) < 0:
+        return "plain"
+    totals = np.nansum(some, axis=1, dtype=float)
+    if not totals.all():
+        return "plain"
+    if not (np.floor(some) < some).any():
+        return "counts" if np.nanmax(some) > 50 and totals.std() > 0 else "plain"
+    fixed = totals.std() < 1e-3 * totals.mean()
+    return (
+        "abundances"
+        if fixed or ((some == 0).mean() > 0.3 and np.nanmax(some) <= 100.01)
+        else "plain"
+    )

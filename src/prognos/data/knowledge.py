@@ -1,0 +1,82 @@
+"""Files of what is known about features: the sets that they belong to, and their scores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from prognos.arrays import Floats, Ints
+from prognos.data.columns import Number
+from prognos.data.formats.delimited import decode
+from prognos.data.formats.files import content, reading
+from prognos.data.readers import read_table
+from prognos.data.table import distinct_names
+from prognos.errors import InputError, listing
+
+SMALLEST_SET, LARGEST_SET = 3, 500
+
+
+def _lookup(names: Sequence[str]) -> dict[str, list[int]]:
+    """Case does not matter, nor the file's name that leads a feature which two files have."""
+    found: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        for key in {name.casefold(), name.casefold().partition(":")[2]} - {""}:
+            found.setdefault(key, []).append(column)
+    return found
+
+
+def read_sets(path: Path, names: Sequence[str]) -> dict[str, Ints]:
+    """A GMT file has a line for each set: its name, a description and its members, between tabs."""
+    with reading(path, "a GMT file"):
+        text = decode(str(path), content(path.expanduser()))
+    lines = [[cell.strip().strip('"') for cell in line.split("\t")] for line in text.split("\n")]
+    if not (lines := [cells for cells in lines if any(cells[2:])]):
+        raise InputError(
+            f"{path} is not a GMT file, in which each line has a set's name, a description and its "
+            "members, with tabs between."
+        )
+    known, sets = _lookup(names), {}
+    for name, cells in zip(distinct_names(cells[0] for cells in lines), lines, strict=True):
+        members = {column for cell in cells[2:] for column in known.get(cell.casefold(), ())}
+        if SMALLEST_SET <= len(members) <= LARGEST_SET:
+            sets[name] = np.array(sorted(members))
+    if not sets:
+        raise InputError(
+            f"No set in {path} has from {SMALLEST_SET} to {LARGEST_SET} of the cohort's features. "
+            "It has members such as "
+            f"{listing(lines[0][2:5])}, and the cohort has {listing(names[-3:])}. Name them alike."
+        )
+    return sets
+
+
+def read_scores(path: Path, names: Sequence[str]) -> Floats:
+    """A table of features and a score for each. One that is not listed gets the lowest, or zero."""
+    table, known = read_table(path), _lookup(names)
+    if len(table.names) != 2:
+        raise InputError(
+            f"{path} needs two columns with headings: each feature's name, and its score "
+            "(--objective)."
+        )
+    scored = 0 if 0 not in table.texts and 1 in table.texts else 1
+    values, labels = Number().read(table, scored, []), table.cells(1 - scored).as_written()
+    table.demand(scored, ~np.isinf(values), "a score cannot be infinite")
+    # A file without headings has lost its first row to them.
+    if (
+        table.names[1 - scored].casefold() in known
+        and table.names[scored].lstrip("-").replace(".", "").isdigit()
+    ):
+        raise InputError(f"{path} has no headings. Add a first row such as: feature,score")
+    scores = np.full(len(names), np.nan)
+    for label, value in zip(labels, values, strict=True):
+        columns = known.get(
+            (f"{label:.0f}" if isinstance(label, float) else str(label)).strip().casefold(), []
+        )
+        scores[columns] = np.fmax(scores[columns], value)
+    if np.isnan(scores).all():
+        raise InputError(
+            f"{path} scores none of the cohort's features, such as {listing(names[-3:])}."
+        )
+    scores = np.nan_to_num(scores, nan=float(np.nanmin(values, initial=0)))
+    if not np.ptp(scores):
+        raise InputError(f"{path} gives all the cohort's features the same score.")
+    return scores

@@ -1,0 +1,1 @@
+"""The few markers that carry the signal, and what they mean."""

@@ -1,0 +1,87 @@
+"""What only a batch or a covariate explains must show no gain."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from cohorts import OUTCOMES, assay, outcome_of
+
+import prognos
+
+
+def batched(batches, task="binary", effect="means", shift=0.0, seed=0, rows=300):
+    """Batches differ in their outcomes and in their genes. With `shift`, `g0` matters too."""
+    (table, x), rng = assay(rows, 300, seed, task), np.random.default_rng(seed + 100)
+    batch = rng.integers(batches, size=rows)
+    level = np.linspace(-1.5, 1.5, batches)[batch]
+    table = table.assign(plate=[f"P{each}" for each in batch])
+    table = table.assign(**outcome_of(level + shift * x.g0.to_numpy(), task, rng))
+    if effect == "means":
+        return table, x + level[:, None] * rng.normal(size=300) + rng.normal(size=(batches, 300))[
+            batch
+        ]
+    return table, x * np.exp(0.6 * level)[:, None]
+
+
+def fitted(table, x, task="binary", **options):
+    options = {"id": "sample", "omics": x, "effort": "quick", **options}
+    return prognos.fit(table.drop(columns="age"), **OUTCOMES[task], **options)
+
+
+def headline(run, suffix=""):
+    key, metric = next(iter(run.model.task.metrics.items()))
+    return run.summary["estimate"][key + suffix], 0 if suffix else metric.chance or 0
+
+
+@pytest.mark.parametrize("effect", ["means", "variances"])
+def test_without_either_option_the_batch_passes_for_a_signal(effect):
+    assert headline(fitted(*batched(3, effect=effect), ignore="plate"))[0]["low"] > 0.6
+
+
+@pytest.mark.parametrize("effect", ["means", "variances"])
+@pytest.mark.parametrize(
+    ("task", "option", "batches"),
+    [
+        ("binary", "batch", 6),
+        *product(["binary", "regression", "survival"], ["batch", "adjust"], [3]),
+    ],
+)
+def test_a_signal_that_is_only_batch_shows_no_gain(task, effect, option, batches):
+    run = fitted(*batched(batches, task, effect), task, **{option: "plate"})
+    estimate, chance = headline(run, "_gain" * (option == "adjust"))
+    assert estimate["low"] < chance
+    assert estimate["value"] < chance + 0.06
+    assert run.summary["signatures"] == []
+    if option == "batch":
+        assert "plate" not in run.model.predictors
+        assert run.summary["validation"]["batches_held_out"] == (batches == 6)
+        assert not (run.summary["gains"]["constant"][run.summary["metric"]]["low"] or 0) > 0
+
+
+@pytest.mark.parametrize(("option", "batches"), [("batch", 3), ("batch", 6), ("adjust", 3)])
+def test_a_true_marker_is_found_among_batch_effects(option, batches):
+    run = fitted(*batched(batches, shift=2.5), **{option: "plate"})
+    estimate, chance = headline(run, "_gain" * (option == "adjust"))
+    assert estimate["low"] > chance
+    assert run.summary["signatures"][0][0] == "g0"
+
+
+def test_an_outcome_that_the_batch_settles_is_refused():
+    table, x = batched(4)
+    table["died"] = table.plate.isin(["P0", "P1"])
+    with pytest.raises(prognos.InputError, match="'plate' all but settles the outcome"):
+        fitted(table, x, batch="plate")
+
+
+def test_a_gene_that_only_tracks_a_covariate_is_no_marker():
+    (table, x), rng = assay(400), np.random.default_rng(1)
+    age = (table.age.to_numpy() - 60) / 10
+    x["ageing"] = age + rng.normal(0, 0.3, 400)
+    table = table.assign(**outcome_of(2 * age + 1.5 * x.g0.to_numpy(), "binary", rng))
+    run = prognos.fit(table, "died", id="sample", omics=x, adjust="age", effort="quick")
+    assert run.summary["signatures"] == [["g0"]]
+    assert "age" in run.model.used
+    alone, both = run.summary["baselines"]["covariates alone"], run.summary["estimate"]
+    gain = both["auc"]["value"] - alone["auc"]["value"]
+    assert 0.03 < gain == pytest.approx(both["auc_gain"]["value"], abs=0.015)
+    assert "clearly add to the covariates" in str(run)
