@@ -28,7 +28,8 @@ def run_prognos(folder: Path, table: str, seed: int, effort: str) -> dict:
     run = prognos.fit(data.train, **data.roles, effort=effort)
     took = time.perf_counter() - started
     if isinstance(data, TimedSplit):
-        risks = run.model.predict(data.test, horizons=data.horizons).to_numpy().T
+        predicted = run.model.predict(data.test, horizons=data.horizons)
+        risks = predicted.filter(regex="^risk_").to_numpy().T
         return {"fit_s": took, "loss": data.loss(risks.reshape(-1, 20, len(data.test)))}
     columns = "prediction" if data.task == "regression" else [f"p_{c}" for c in data.classes]
     return {"fit_s": took, "loss": data.loss(run.model.predict(data.test)[columns].to_numpy())}

@@ -62,7 +62,7 @@ def one(task: str, rows: int, columns: int, strength: float, effort: str, seed: 
             truth = roc_auc_score(fresh.y, run.model.predict(fresh).p_1)
         else:
             times = run.model.task.times
-            risks = run.model.predict(fresh, horizons=times).to_numpy().T
+            risks = run.model.predict(fresh, horizons=times).filter(regex="^risk_").to_numpy().T
             means = risks.reshape(-1, len(times), len(fresh)).mean(axis=1)
             truth = true_concordance(followed(fresh, task, np.inf), means, rng)
     return estimate.value, estimate.low, estimate.high, truth

@@ -102,6 +102,7 @@ def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         )
         paths = [path - path @ members / members.sum(axis=0) @ members.T for path in paths]
         sites = cohort.batches if sites is None else sites
+    preferences = [trial.pipeline.learner.preferences() for trial in ledger.done[1:]]
     return Candidates(
         cohort.task,
         y,
@@ -113,6 +114,7 @@ def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         shifts=cohort.exchangeable,
         sites=None if sites is None else sites[rows],
         families=[trial.pipeline.family for trial in ledger.done[1:]],
+        preferences={t: each for t, each in enumerate(preferences) if each is not None},
         firm=COVARIATES,
         population=None if cohort.population is None else cohort.population[rows],
         blended=plan.blended,

@@ -24,7 +24,9 @@ def test_a_set_is_its_measured_members(content, tmp_path):
 
 
 def test_a_feature_without_a_score_gets_the_lowest(tmp_path):
-    (path := tmp_path / "scores.csv").write_text("score;gene\n-1,5;esr1\n2;TP53\n3;7157\n9;KRT5\n")
+    (path := tmp_path / "scores.csv").write_text(
+        "sep=;\nscore;from;gene\n-1,5;a;esr1\n2;a;TP53\n3;b;7157\n9;b;KRT5\n"
+    )
     assert read_scores(path, NAMES).tolist() == [-1.5, -1.5, -1.5, 2, 2, 3]
 
 
@@ -36,7 +38,7 @@ def test_a_feature_without_a_score_gets_the_lowest(tmp_path):
         (read_scores, "ESR1,1\nGATA3,2\n", "no headings"),
         (read_scores, "gene,score\nKRT5,1\n", "scores none"),
         (read_scores, "gene,score\nESR1,high\n", "high"),
-        (read_scores, "gene,score,source\nESR1,1,a\n", "two columns"),
+        (read_scores, "gene,score,rank\nESR1,1,2\n", "one column of scores"),
         (read_scores, "gene,score\nESR1,0\n", "the same score"),
     ],
 )

@@ -80,6 +80,15 @@ def test_contributions_add_up_through_every_form_of_a_full_search(task, extra):
     assert found.filter(like="without ").shape[1] == (10 if extra else 6)
 
 
+@pytest.mark.parametrize("options", [{"adjust": "age,ward"}, {"max_features": 3}])
+def test_contributions_add_up_with_covariates_and_in_a_signature(options):
+    model = prognos.fit(clinic(), "died", **options).model
+    found = model.explain(NEW)
+    total = found.baseline + found[list(model.predictors)].sum(axis=1)
+    np.testing.assert_allclose(total, found.link, atol=2e-5)
+    assert np.corrcoef(found.age, NEW.age)[0, 1] > 0.95
+
+
 def test_leaving_a_column_out_puts_the_typical_value_in_its_place(run):
     model = run.model
     typical = model.profile.typical[model.schema.names.index("age")]

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from cohorts import OUTCOMES, clinic, noise
+from cohorts import OUTCOMES, assay, clinic, noise, sequenced
 
 import prognos
 from prognos.cli import main
@@ -27,6 +27,8 @@ def cohort(rows, seed, task, extra):
 CASES = [(task, 0, {}) for task in OUTCOMES] + [
     ("binary", 150, {"prevalence": 0.05}),
     ("regression", 0, {"printed_as": "points"}),
+    ("survival", 150, {"max_features": 4, "force": "age,sex"}),
+    ("binary", 150, {"adjust": "age,ward"}),
 ]
 
 
@@ -65,6 +67,19 @@ def test_onnx_gives_the_models_predictions(fitted, tmp_path):
     np.testing.assert_allclose(
         np.transpose(session.run(list(expected), inputs)), expected, rtol=2e-5, atol=2e-6
     )
+
+
+def test_a_model_of_counts_exports_and_its_contributions_add_up(tmp_path):
+    table, x = assay(100, 150)
+    model = prognos.fit(table, "died", id="sample", ignore="age", omics=sequenced(x)).model
+    new = sequenced(assay(10, 150, seed=1)[1])
+    model.export(tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    names = json.loads(session.get_modelmeta().custom_metadata_map["numbers"])
+    (found,) = session.run(["p_yes"], {"numbers": new[names].to_numpy(np.float32)})
+    np.testing.assert_allclose(found, model.predict(new).p_yes, rtol=2e-5)
+    why = model.explain(new)
+    np.testing.assert_allclose(why.baseline + why[names].sum(axis=1), why.link, atol=2e-5)
 
 
 def test_the_calculator_gives_the_models_predictions_offline(fitted, tab, tmp_path):

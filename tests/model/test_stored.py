@@ -1,6 +1,6 @@
 """Model files of every released format version, with the predictions that they gave.
 
-They were fitted to the simulated clinic with very small learners. Never write them again.
+They were fitted to simulated cohorts with very small learners. Never write them again.
 """
 
 import re
@@ -19,7 +19,8 @@ MODELS = sorted(STORED.glob("*.prognos"))
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_a_stored_model_predicts_what_it_always_did(path):
-    predicted = prognos.load(path).predict(STORED / "patients.csv")
+    model = prognos.load(path)
+    predicted = model.predict(STORED / ("counts.csv" if model.files else "patients.csv"))
     pd.testing.assert_frame_equal(
         predicted, pd.read_csv(path.with_suffix(".csv"), keep_default_na=False), rtol=1e-6
     )

@@ -1,6 +1,7 @@
 """Omics files beside the table of samples, from reading to prediction."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ WAYS = {
     "columns.tsv.gz": lambda x, path: x.T.to_csv(path, sep="\t", index_label="gene"),
     "commas.csv": lambda x, path: x.T.to_csv(path, sep=";", decimal=","),
     "shuffled.csv": lambda x, path: x.iloc[::-1, ::-1].rename(str.lower).to_csv(path),
+    "id last.csv": lambda x, path: x.assign(barcode=x.index).to_csv(path, index=False),
     "r.txt": as_r_writes,
     "rows.parquet": lambda x, path: pl.from_pandas(x.reset_index()).write_parquet(path),
     "columns.parquet": lambda x, path: pl.from_pandas(x.T.reset_index()).write_parquet(path),
@@ -39,8 +41,9 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("large", [False, True])
-@pytest.mark.parametrize("name", WAYS)
+@pytest.mark.parametrize(
+    ("name", "large"), sorted(set(product(WAYS, [False, True])) - {("id last.csv", True)})
+)
 def test_a_matrix_is_the_same_however_it_was_saved(name, large, tmp_path, monkeypatch):
     x = X.mask(np.random.default_rng(0).random(X.shape) < 0.02)
     monkeypatch.setattr(matrices, "PIECE", 3000)

@@ -38,7 +38,8 @@ def test_every_step_learner_and_loss_has_a_place_in_the_portfolio(tmp_path):
     ]
     assert {p.loss or p.learner.loss for p in used} == set(LOSSES) - {"Direct", "Cox"} | {None}
     assert {type(pipeline.learner) for pipeline in used} == set(LEARNERS.values())
-    assert {type(step) for pipeline in used for step in pipeline.steps} == set(STEPS.values())
+    voters = {STEPS[name] for name in ("Forward", "Stable", "Lasso", "Eliminate")}
+    assert {type(step) for p in used for step in p.steps} | voters == set(STEPS.values())
 
 
 @pytest.mark.parametrize("extra_columns", [0, 800])

@@ -10,7 +10,7 @@ from prognos.model.assay_forms import Shares
 from prognos.steps.adjustment import Adjust
 from prognos.steps.compositions import LogShares, Rank
 from prognos.steps.numbers import Standardise
-from prognos.steps.signatures import Eliminate, Forward, Lasso, Stable
+from prognos.steps.signatures import Consensus, Eliminate, Forward, Lasso, Stable
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_the_lasso_order_starts_as_scikit_learns_path_does(rng):
     assert Lasso().fit(replace(sample, y=y), rng).columns[:5].tolist() == expected
 
 
-@pytest.mark.parametrize("step", [Forward, Stable, Lasso, Eliminate])
+@pytest.mark.parametrize("step", [Forward, Stable, Lasso, Eliminate, Consensus])
 def test_a_forced_column_comes_first_and_what_only_repeats_it_does_not_follow(step, rng):
     x = rng.normal(size=(200, 500))
     x[:, 1] = x[:, 9] + 0.3 * x[:, 1]

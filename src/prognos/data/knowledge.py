@@ -1,11 +1,13 @@
 """Files of what is known about features: the sets that they belong to, and their scores."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints
+from prognos.data.cells import category_key
 from prognos.data.columns import Number
 from prognos.data.formats.delimited import decode
 from prognos.data.formats.files import content, reading
@@ -20,7 +22,7 @@ def _lookup(names: Sequence[str]) -> dict[str, list[int]]:
     """Case does not matter, nor the file's name that leads a feature which two files have."""
     found: dict[str, list[int]] = {}
     for column, name in enumerate(names):
-        for key in {name.casefold(), name.casefold().partition(":")[2]} - {""}:
+        for key in {category_key(name), category_key(name.partition(":")[2])} - {""}:
             found.setdefault(key, []).append(column)
     return found
 
@@ -35,9 +37,9 @@ def read_sets(path: Path, names: Sequence[str]) -> dict[str, Ints]:
             f"{path} is not a GMT file, in which each line has a set's name, a description and its "
             "members, with tabs between."
         )
-    known, sets = _lookup(names), {}
+    known, sets, key_of = _lookup(names), {}, cache(category_key)
     for name, cells in zip(distinct_names(cells[0] for cells in lines), lines, strict=True):
-        members = {column for cell in cells[2:] for column in known.get(cell.casefold(), ())}
+        members = {column for cell in cells[2:] for column in known.get(key_of(cell), ())}
         if SMALLEST_SET <= len(members) <= LARGEST_SET:
             sets[name] = np.array(sorted(members))
     if not sets:
@@ -52,26 +54,28 @@ def read_sets(path: Path, names: Sequence[str]) -> dict[str, Ints]:
 def read_scores(path: Path, names: Sequence[str]) -> Floats:
     """A table of features and a score for each. One that is not listed gets the lowest, or zero."""
     table, known = read_table(path), _lookup(names)
-    if len(table.names) != 2:
+    columns = range(len(table.names))
+    keys = [[category_key(cell) for cell in table.cells(j).as_written()] for j in columns]
+    named = max(columns, key=lambda j: sum(key in known for key in set(keys[j])))
+    others = [j for j in columns if j != named]
+    numbers = [j for j in others if j not in table.texts or Number.recognise(table, j)] or others
+    if len(numbers) != 1:
         raise InputError(
-            f"{path} needs two columns with headings: each feature's name, and its score "
+            f"{path} needs a column of features and one column of scores, with headings "
             "(--objective)."
         )
-    scored = 0 if 0 not in table.texts and 1 in table.texts else 1
-    values, labels = Number().read(table, scored, []), table.cells(1 - scored).as_written()
+    values = Number().read(table, scored := numbers[0], [])
     table.demand(scored, ~np.isinf(values), "a score cannot be infinite")
     # A file without headings has lost its first row to them.
     if (
-        table.names[1 - scored].casefold() in known
+        category_key(table.names[named]) in known
         and table.names[scored].lstrip("-").replace(".", "").isdigit()
     ):
         raise InputError(f"{path} has no headings. Add a first row such as: feature,score")
     scores = np.full(len(names), np.nan)
-    for label, value in zip(labels, values, strict=True):
-        columns = known.get(
-            (f"{label:.0f}" if isinstance(label, float) else str(label)).strip().casefold(), []
-        )
-        scores[columns] = np.fmax(scores[columns], value)
+    for key, value in zip(keys[named], values, strict=True):
+        own = known.get(key, [])
+        scores[own] = np.fmax(scores[own], value)
     if np.isnan(scores).all():
         raise InputError(
             f"{path} scores none of the cohort's features, such as {listing(names[-3:])}."

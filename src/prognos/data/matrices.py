@@ -60,8 +60,9 @@ def _from_table(table: Table, ids: Collection[str]) -> Matrix:
     numbers = np.ones(len(table.names), bool)
     with np.errstate(over="ignore"):
         values = table.numbers.astype(np.float32)
-    # The first column holds labels even if they are numbers, unless it is a sample's.
-    first = [] if category_key(table.names[0]) in ids or table.annotations else [0]
+    # The first column holds labels even if they are numbers, unless others hold the samples'.
+    labelled = table.annotations or any(_names_samples(table, j, ids) for j in table.texts)
+    first = [] if labelled or category_key(table.names[0]) in ids else [0]
     for column in dict.fromkeys([*first, *table.texts, *sorted(table.annotations)]):
         kind = None if column in (*first, *table.annotations) else Number.recognise(table, column)
         if kind and not _names_samples(table, column, ids):

@@ -19,7 +19,7 @@ from prognos.steps.pursuit import Residuals
 RESAMPLES, SHARE = 30, 0.8
 MOST_EQUIVALENTS = 10
 TWINS, KIN = 0.8, 0.5
-"""Correlations, given the other markers: enough by itself, and enough where no test can choose."""
+"""Correlations: enough by itself, and enough where no test can choose."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,10 @@ def markers(chooser: Chooser, size: int, executor: Executor, deadline: Deadline)
     pulls = -sample.expand_null().gradient / np.sqrt(sample.weights)
     found: dict[str, Marker] = {}
     stand_ins = executor.map(
-        lambda column: {} if sample.given[column] else _stand_ins(sample, columns, column), columns
+        lambda column: (
+            {} if sample.given[column] else _stand_ins(sample, residuals, columns, column)
+        ),
+        columns,
     )
     for column, others in zip(columns, stand_ins, strict=True):
         for name in chooser.names(np.array([column])):
@@ -128,25 +131,23 @@ def markers(chooser: Chooser, size: int, executor: Executor, deadline: Deadline)
     return list(found.values())
 
 
-def _stand_ins(sample: Sample, signature: Ints, column: int) -> dict[int, float]:
+def _stand_ins(sample: Sample, alone: Residuals, signature: Ints, column: int) -> dict[int, float]:
     """Columns that do most of this one's work in its place, with their correlation with it.
 
-    Either they are all but the same, or it adds nothing significant to them, as in SES (Lagani
-    and others 2017).
+    Either they are all but the same; or, beside the other markers, it adds nothing significant to
+    them, as in SES (Lagani and others 2017).
     """
     rest = Residuals.of(sample, signature[signature != column])
-    strength, degrees = rest.statistics(), len(rest.outcome)
-    lengths = np.sqrt(np.einsum("ij,ij->j", rest.z, rest.z) + 1e-3)
-    alike = rest.z[:, column] @ rest.z / lengths / lengths[column]
-    sums = rest.outcome @ rest.z / lengths
-    added = np.square(sums[:, [column]] - alike * sums).sum(axis=0) / np.maximum(1 - alike**2, 1e-3)
-    needless = (added < chdtri(degrees, 0.05)) & (np.abs(alike) >= KIN)
-    fits = (needless | (np.abs(alike) >= TWINS)) & (strength >= 0.5 * strength[column])
-    fits[column] = False
+    alike, partly = alone.correlations(column), rest.correlations(column)
+    sums = rest.outcome @ rest.z / rest.lengths
+    added = np.square(sums[:, [column]] - partly * sums).sum(axis=0) / np.fmax(1 - partly**2, 1e-3)
+    needless = (added < chdtri(len(sums), 0.05)) & (np.fmin(abs(alike), abs(partly)) >= KIN)
+    strong, still = (s >= 0.5 * s[column] for s in (alone.statistics(), rest.statistics()))
+    fits = strong & ((abs(alike) >= TWINS) | (needless & still))
+    fits[signature] = False
     found = np.flatnonzero(fits)
-    return {
-        int(j): float(alike[j]) for j in found[np.argsort(-np.abs(alike[found]))][:MOST_EQUIVALENTS]
-    }
+    closest = found[np.argsort(-abs(alike[found]))][:MOST_EQUIVALENTS]
+    return {int(j): float(alike[j]) for j in closest}
 
 
 def equivalent_signatures(found: list[Marker], most: int = 25) -> list[list[str]]:

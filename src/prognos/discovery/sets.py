@@ -1,4 +1,4 @@
-"""Sets of features: which are linked to the outcome, and which the model's features crowd into."""
+"""Sets of features: which are linked to the outcome, and which the strongest crowd into."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import gammaln
 
 from prognos.arrays import Floats, Ints
-from prognos.assess.evidence import Evidence
 from prognos.sample import Sample
 from prognos.search.pipeline import generator
+from prognos.steps.pursuit import Residuals
 from prognos.steps.sets import membership, set_scores
 
 DRAWS = 999
@@ -42,7 +42,7 @@ def ranked_sets(sample: Sample, names: tuple[str, ...], seed: int) -> tuple[list
     members = membership(sample)
     scores, strength = (
         set_scores(sample, members, DRAWS, generator(seed, "sets")),
-        sample.association(),
+        Residuals.of(sample).statistics(),
     )
     luckiest = np.sort(scores[1:].max(axis=1))
     chances = (1 + DRAWS - np.searchsorted(luckiest, scores[0])) / (1 + DRAWS)
@@ -64,12 +64,16 @@ def ranked_sets(sample: Sample, names: tuple[str, ...], seed: int) -> tuple[list
     return found, int((chances <= 0.05).sum())
 
 
-def enrichment(evidence: Evidence) -> list[EnrichedSet]:
-    """Hypergeometric tests. The background is every measured feature that is in some set."""
-    sets, names = evidence.cohort.about.sets, evidence.table.names
-    background, relied_on = evidence.cohort.about.in_sets, evidence.relied_on()
-    count = int(np.clip(IMPORTANT_SHARE * len(background), 1, MOST_IMPORTANT))
-    important = relied_on[np.isin(relied_on, background)][:count]
+def enrichment(sample: Sample, names: tuple[str, ...]) -> list[EnrichedSet]:
+    """Hypergeometric tests. The background is every measured feature that is in some set.
+
+    Features are ranked by their own link with the outcome. The model's reliance on them would be
+    circular, since some of its candidates are whole sets.
+    """
+    sets, background = sample.about.sets, sample.about.in_sets
+    strongest = sample.owners[np.argsort(-Residuals.of(sample).statistics(), kind="stable")]
+    strongest = np.array(list(dict.fromkeys(strongest[np.isin(strongest, background)])), int)
+    important = strongest[: int(np.clip(IMPORTANT_SHARE * len(background), 1, MOST_IMPORTANT))]
     place = np.full(len(names), len(names))
     place[important] = np.arange(len(important))
     overlaps = [np.sort(place[own][place[own] < len(names)]) for own in sets.values()]

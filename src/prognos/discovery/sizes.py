@@ -16,6 +16,7 @@ from prognos.assess.intervals import Estimate, Support, difference, interval
 from prognos.engine import Result
 from prognos.learners.nested import Nested
 from prognos.search.pipeline import Pipeline, generator
+from prognos.search.portfolio import SIGNATURE
 
 TOLERANCE = 0.02
 SURE = 1.0
@@ -54,7 +55,7 @@ def size_curve(result: Result, evidence: Evidence) -> Curve | None:
     trials = {
         t: each.pipeline
         for t, each in enumerate(result.ledger.done[1:])
-        if isinstance(each.pipeline.learner, Nested)
+        if each.pipeline.name.startswith(SIGNATURE)
     }
     if not trials:
         return None

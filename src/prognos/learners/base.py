@@ -44,6 +44,10 @@ class Learner(ABC):
     def points(self) -> Sequence[str]:
         """What each point on the path is, in words. It is the same in every fold."""
 
+    def preferences(self) -> Floats | None:
+        """Each point's log prior, if they are not all as likely to be the best."""
+        return None
+
     @abstractmethod
     def fit(self, sample: Sample, rng: Generator) -> Path:
         """A path that gives the scores of the sample's loss."""

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from prognos.arrays import Floats
 from prognos.learners.base import Learner, LinearPath, Path
 from prognos.learners.ridge import Ridge
 from prognos.sample import Sample
@@ -12,13 +13,20 @@ UNPENALISED = 10.0
 
 
 class Nested(Learner):
-    """A size counts forced columns, and not covariates. `penalty` is a ridge's, for each column."""
+    """A size counts forced columns, and not covariates. `penalty` is a ridge's, for each column.
+
+    Where patients cannot tell sizes apart, the larger does better on new ones. Hence the `lean`.
+    """
 
     sizes: tuple[int, ...] = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30)
-    penalty: float = 8.0
+    penalty: float = 25.0
+    lean: float = 2.5
 
     def points(self) -> list[str]:
         return [f"{size} marker{'s' * (size != 1)}" for size in self.sizes]
+
+    def preferences(self) -> Floats:
+        return self.lean * np.log(self.sizes)
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
         given, forced = sample.given, len(sample.about.forced)

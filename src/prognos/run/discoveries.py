@@ -107,7 +107,9 @@ class Discovery:
                     k: asdict(e) for k, e in self.full.assessment.baselines[BEST_SET].items()
                 },
                 "ranked": list(map(asdict, ranked)),
-                "enriched": list(map(asdict, enrichment(evidence))) if telling else [],
+                "enriched": list(map(asdict, enrichment(sample, evidence.table.names)))
+                if telling
+                else [],
             }
         }
 

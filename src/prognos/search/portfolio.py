@@ -26,7 +26,7 @@ Batch = tuple[Pipeline, ...]
 Shape = dict[str, Any]
 
 CONSTANT, PLAIN_LINEAR, COVARIATES = "constant", "plain linear", "covariates alone"
-BEST_SET = "the best set"
+BEST_SET, SIGNATURE = "the best set", "signature"
 BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "light")
 """The files whose pipelines each read one part of the table."""
 WHOLE = ("printable", "signatures", "sets")
@@ -74,11 +74,12 @@ def plan(
 ) -> Plan:
     """The `menu` is `full`, `light`, `plain`, `signature`, `printable`, or one kind of that."""
     about, width = cohort.about, len(cohort.blocks[TABLE].names)
-    shared = {"effort": effort, "menu": menu, "adjusted": bool(len(about.covariates))}
+    several, adjusted = len(about.parts) > 1, bool(len(about.covariates))
+    alone = not (several or adjusted)
+    shared = {"effort": effort, "menu": menu, "adjusted": adjusted, "alone": alone}
     whole = _shape(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
-    several = len(about.parts) > 1
     # Without a gate, a pipeline reads the whole table at once.
-    gated = several or whole["adjusted"] or width > MOST_COLUMNS or menu == "light"
+    gated = not alone or width > MOST_COLUMNS or menu == "light"
     batches = list(_batches(["common"], whole, None))
     if menu == "plain" or (several and menu != "light") or menu == "signature":
         found = _batches(["plain"], whole | {"menu": "plain"}, From() if gated else None)
@@ -87,15 +88,13 @@ def plan(
         ]
     for name, part in about.parts.items() if menu in ("full", "light") else ():
         shape = _shape(cohort, part.columns, rows) | shared | {"assay": part.assay}
-        names = BY_PART + ("sets",) * (several and not whole["adjusted"])
+        names = BY_PART + ("sets",) * (several and not adjusted)
         batches += _batches(names, shape, From(name) if gated else None, name, several)
     # A printed model takes counts as they are, and any other as shares of the sample's depth.
     depth = menu in ("full", "signature") and any(p.assay == "counts" for p in about.parts.values())
     for batch in _batches(WHOLE, whole, From(depth=depth) if gated or depth else None):
         # What reads every part, or the covariates, cannot be added to what reads one.
-        family = (
-            None if menu == "full" and (several or whole["adjusted"]) else next(iter(about.parts))
-        )
+        family = next(iter(about.parts)) if alone or menu != "full" else None
         batches.append(tuple(replace(pipeline, family=family) for pipeline in batch))
     settings = _settings(_portfolio("common")["validation"], whole)
     return Plan(

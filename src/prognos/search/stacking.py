@@ -8,8 +8,8 @@ A *quilted* blend has a set of weights for each patch of the scores, such as ear
 follow-up, as in Survival Quilts (Lee, Zame, Alaa and van der Schaar 2019).
 """
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -75,6 +75,8 @@ class Candidates:
     """How many each row stands for in the metrics, though not in the choice of weights."""
     families: Sequence[str | None] = ()
     """Each trial's, if they are not all one. Those of None are never chosen."""
+    preferences: Mapping[int, Floats] = field(default_factory=dict)
+    """For some trials, each point's log prior."""
     firm: str | None = None
     """The family whose weight stays at one."""
     quilted: bool = False
@@ -186,6 +188,9 @@ class Candidates:
     def costs(self, trial: int, weights: Floats) -> Floats:
         """How bad each point on a trial's path is, under each row of `weights`."""
         losses = self._losses[trial] @ weights.T.astype(np.float32)
+        if trial in self.preferences:
+            unit = self.task.dispersion(float(self._losses[trial].mean(axis=1).min())) / self.worth
+            losses = losses - unit * self.preferences[trial][:, None]
         if self.metric == self.task.loss_metric:
             return losses
         # The loss only breaks ties, which counts of right answers often have.

@@ -4,6 +4,7 @@ Those residuals are the loss's gradient, so the tests are score tests, and suit 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,12 +40,16 @@ class Residuals:
         )
         return cls(z, whitened, given)
 
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.asarray(np.sqrt(np.einsum("ij,ij->j", self.z, self.z) + 1e-3))
+
+    def correlations(self, column: int) -> Floats:
+        return np.asarray(self.z[:, column] @ self.z / self.lengths / self.lengths[column])
+
     def statistics(self) -> Floats:
         """Each column's chi-squared, with a degree of freedom for each output."""
-        return np.asarray(
-            np.square(self.outcome @ self.z).sum(axis=0)
-            / (np.einsum("ij,ij->j", self.z, self.z) + 1e-3)
-        )
+        return np.asarray(np.square(self.outcome @ self.z / self.lengths).sum(axis=0))
 
 
 def _spanning(columns: Floats) -> Floats:

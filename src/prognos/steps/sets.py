@@ -39,7 +39,7 @@ def set_scores(sample: Sample, members: csr_array, draws: int, rng: Generator) -
     """
     residuals = Residuals.of(sample)
     used = np.unique(members.indices)
-    z = residuals.z[:, used] / np.sqrt(np.square(residuals.z[:, used]).sum(axis=0) + 1e-3)
+    z = residuals.z[:, used] / residuals.lengths[used]
     groups = np.unique(sample.groups, return_inverse=True)[1]
     signs = np.vstack(
         [np.ones(len(z)), rng.choice([-1, 1], (draws, groups.max() + 1))[:, groups]]

@@ -14,6 +14,9 @@ from prognos.sample import Sample
 from prognos.steps.base import Step
 from prognos.steps.pursuit import Residuals, given_the_rest, pursue
 
+SAME = 0.9
+"""A correlation."""
+
 
 class Ordering(Step, listed=False):
     """Forced columns and covariates come first. Then come `most` of the `pool` strongest others.
@@ -104,7 +107,7 @@ class Lasso(Ordering):
 class Eliminate(Ordering):
     """Recursive elimination: a ridge fit drops its weakest third, again and again."""
 
-    ridge: float = 1.0
+    ridge: float = 3.0
 
     def order(self, pool: Residuals, sample: Sample, bonus: Floats, rng: Generator) -> Ints:
         gram, sums, order = pool.z.T @ pool.z, pool.z.T @ pool.outcome.T, np.arange(len(bonus))
@@ -118,3 +121,20 @@ class Eliminate(Ordering):
             order[:count] = kept[np.argsort(-sizes, kind="stable")]
             count = count * 2 // 3
         return order
+
+
+class Consensus(Ordering):
+    """The four methods vote, which is steadier than choosing one of them by the same few rows.
+
+    A column that all but repeats an earlier one goes last.
+    """
+
+    def order(self, pool: Residuals, sample: Sample, bonus: Floats, rng: Generator) -> Ints:
+        votes = np.zeros(len(bonus))
+        for method in Forward, Stable, Lasso, Eliminate:
+            order = method(self.most).order(pool, sample, bonus, rng)[: self.most]
+            votes[order] += 1 / (3 + np.arange(len(order)))
+        order = np.argsort(-votes, kind="stable")[: 2 * self.most]
+        z = pool.z[:, order] / (np.linalg.norm(pool.z[:, order], axis=0) + 1e-9)
+        repeats = np.tril(np.abs(z.T @ z) > SAME, -1).any(axis=1)
+        return order[np.argsort(repeats, kind="stable")]

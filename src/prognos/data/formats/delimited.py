@@ -78,6 +78,8 @@ def decode(source: str, data: bytes) -> str:
 
 def sniff_separator(source: str, head: str) -> str:
     """Sniffed from the unquoted text of the lines that are too full to be titles or notes."""
+    if declared := re.match(rf"sep=([{SEPARATORS}])\n", head):  # As Excel reads a first line.
+        return declared[1]
     lines = re.sub(r'(?<![^\n\t;|, ])"(?:[^"]|"")*+"|["\']', "", head).split("\n")
     counts = [sum(map(line.count, SEPARATORS)) for line in lines]
     if not any(counts):

@@ -116,11 +116,13 @@ def _development(material: Material) -> list[str]:
             f"The covariates ({', '.join(validation['adjust'])}) entered a regression without "
             "penalty, and the other predictors were regressed on them within each fold."
         )
-    if signature := summary.get("signature"):
+    if summary.get("signature"):
         said.append(
-            "Signatures were chosen within each fold by forward-backward selection, stability "
-            "selection, the lasso and recursive elimination; "
-            f"the one reported came from the {signature['method'].partition(', ')[2]} method."
+            "Signatures were chosen within each fold by a vote of forward-backward selection, "
+            "stability selection, the lasso and recursive elimination"
+            + ", or by forward-backward selection weighted by the given scores"
+            * ("front" in summary)
+            + ", and were fitted by ridge regression."
         )
     if validation["site"] or validation["order_by"] or validation["batches_held_out"]:
         apart = (

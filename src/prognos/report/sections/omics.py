@@ -57,8 +57,8 @@ def signature(material: Material) -> Blocks:
         ]["value"]
         yield Chart(
             "Accuracy against the size of the signature",
-            "Markers were chosen within each fold, and the method for each size within each "
-            "resample. The dashed line is the unrestricted model. Bars are 95% intervals.",
+            "Markers were chosen within each fold. The dashed line is the unrestricted model. Bars "
+            "are 95% intervals.",
             "Markers",
             label,
             [estimates_as_series({each["size"]: each for each in sizes})],
@@ -79,15 +79,9 @@ def signature(material: Material) -> Blocks:
             *mapped,
         )
     if sizes:
-        rows = [
-            [each["size"], each["method"].partition(", ")[2], with_interval(each)] for each in sizes
-        ]
+        rows = [[each["size"], with_interval(each)] for each in sizes]
         yield Grid(
-            "Accuracy at each size",
-            "Brackets give 95% intervals.",
-            ["Markers", "Best method", label],
-            rows,
-            2,
+            "Accuracy at each size", "Brackets give 95% intervals.", ["Markers", label], rows
         )
 
 
@@ -212,15 +206,13 @@ def sets(material: Material) -> Blocks:
         2,
     )
     if not (enriched := [each for each in found["enriched"] if each["q_value"] <= 0.05]):
-        yield (
-            "No set is enriched among the model's important features, at a false discovery "
-            "rate of 5%."
-        )
+        yield ("No set is enriched among the strongest features, at a false discovery rate of 5%.")
         return
     yield Grid(
-        "Sets that are enriched among the model's important features",
-        "Against all the measured features that are in some set, at a false discovery rate (q) of "
-        "5%. Features that are correlated rise together, which makes the test generous.",
+        "Sets that are enriched among the strongest features",
+        "The 5% of features with the strongest link to the outcome, at most 300, against all that "
+        "were measured and are in some set. The false discovery rate (q) is 5%. "
+        "Features that are correlated rise together, which makes the test generous.",
         ["Set", "Features", "Found", "Expected", "q"],
         [
             [
