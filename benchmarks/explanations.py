@@ -20,7 +20,7 @@ def measure(folder: Path, columns: int, timed: bool) -> None:
     arguments = "-m", "prognos", "explain", folder / "run", table, "--out", folder / "why.csv"
     whole = sorted(command(*arguments)[0] for _ in range(3))[1]
     model = prognos.load(folder / "run")
-    x = model.encode(model.read(table))[:COMPARED_ROWS].astype(float)
+    x = model.inputs(table)[1][:COMPARED_ROWS].astype(float)
 
     def link(rows: np.ndarray) -> np.ndarray:
         return model.task.linked(model.task.respond(model.scores(rows)))[model.task.leading[0]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints
 
-Assay = Literal["plain", "counts", "abundances"]
+Assay = Literal["plain", "counts", "abundances", "genotypes"]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from prognos.annotations import Annotations
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.base import Block
+from prognos.blocks.genome import Genome
 from prognos.clock import Deadline
 from prognos.sample import Sample
 from prognos.tasks import Task
@@ -31,6 +32,7 @@ class Cohort:
     """In a case-control sample, how many each row stands for."""
     batches: Ints | None = None
     """If given, nothing is learnt from their differences."""
+    genome: Genome | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -39,6 +41,10 @@ class Cohort:
     def exchangeable(self) -> bool:
         """Whether new patients are like these, and not from other sites or later times."""
         return self.times is None and self.sites is None
+
+    @property
+    def genome_wide(self) -> bool:
+        return self.genome is not None and self.genome.wide
 
     @property
     def standing(self) -> Floats:

@@ -1,6 +1,7 @@
 """The one engine: a function of a cohort, some of its rows and a plan. It touches no file."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,15 +11,17 @@ from prognos.assess.assessment import Assessment, Baselines
 from prognos.assess.bootstrap import assess, favoured
 from prognos.assess.evidence import Evidence
 from prognos.assess.transport import assess_apart
-from prognos.clock import Deadline
+from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort, effective_size
 from prognos.errors import InputError
 from prognos.executor import Executor
+from prognos.genetics.screening import screens
 from prognos.model.model import Scorer
 from prognos.search.delivery import Member, merge
 from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
-from prognos.search.portfolio import BEST_SET, CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
+from prognos.search.pipeline import generator
+from prognos.search.portfolio import BEST_SET, CONSTANT, COVARIATES, GBLUP, PLAIN_LINEAR, Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
 
@@ -152,6 +155,13 @@ def _baselines(ledger: Ledger) -> Baselines:
     found: Baselines = {CONSTANT: []} | {
         p.name: [t] for t, p in enumerate(pipelines) if p.name in named
     }
+    if any(p.name == GBLUP for p in pipelines):  # It is the plain linear model of genotypes.
+        linear = (COVARIATES, GBLUP)
+        found[PLAIN_LINEAR] = [
+            t
+            for t, p in enumerate(pipelines)
+            if p.name in linear or p.name.startswith(PLAIN_LINEAR)
+        ]
     families = {t: p.family for t, p in enumerate(pipelines) if p.family is not None}
     parts = [family for family in dict.fromkeys(families.values()) if family != COVARIATES]
     for part in parts if len(parts) > 1 else ():
@@ -190,7 +200,15 @@ def search(
     folds: Sequence[Fold] = (),
 ) -> tuple[Ledger, Candidates]:
     """The first half of `learn`: every trial's out-of-fold scores."""
-    ledger = Ledger(folds or make_folds(cohort, rows, plan.folds, plan.seed))
+    folds = list(folds or make_folds(cohort, rows, plan.folds, plan.seed))
+    folds.append(Fold(len(folds), rows, rows[:0]))
+    if plan.scan:
+        progress("screening the genotypes", 0.02)
+        trains, rng = [fold.train for fold in folds], generator(plan.seed, "screens")
+        with suppress(OutOfTimeError):
+            found = screens(cohort, trains, plan.scan, rng, executor, deadline.share(0.7))
+            folds = [replace(fold, screen=each) for fold, each in zip(folds, found, strict=True)]
+    ledger = Ledger(folds[:-1], folds[-1])
     total = sum(map(len, plan.batches))
     # No deadline stops the constant model, so there is always one to deliver.
     for batches, limit in (plan.batches[:1], Deadline()), (plan.batches[1:], deadline):
@@ -229,7 +247,7 @@ def _deliver(
     wanted = {
         trial.pipeline.name for trial, _, _ in chosen if always or trial.pipeline.learner.refits
     }
-    whole = Fold(len(ledger.folds), rows, rows[:0])
+    whole = ledger.whole
     refits = run_trials(cohort, plan.among(wanted).batches, [whole], plan.seed, executor, deadline)
     refitted = {trial.pipeline: trial.fits for trial in refits}
     members = []

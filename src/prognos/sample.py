@@ -7,9 +7,10 @@ import numpy as np
 
 from prognos.annotations import Annotations
 from prognos.arrays import Array, Floats, Ints, Mask
-from prognos.clock import Deadline
+from prognos.clock import Deadline, OutOfTimeError
 from prognos.losses import LOSSES, Loss
-from prognos.losses.batches import WithinBatches
+from prognos.losses.offsets import Offset, within_batches
+from prognos.screen import Screen
 from prognos.tasks import Task
 from prognos.tasks.base import Expansion
 
@@ -30,6 +31,15 @@ class Sample:
     batches: Ints | None = None
     loss_name: str | None = None
     """If not the task's usual one."""
+    offsets: Floats | None = None
+    """Scores of the usual loss that another candidate already gives."""
+    screen: Screen | None = None
+
+    @property
+    def screened(self) -> Screen:
+        if self.screen is None:  # There was no time for it.
+            raise OutOfTimeError
+        return self.screen
 
     def showing(self, x: Floats, owners: Ints | None = None) -> "Sample":
         """The same rows, described by other columns, all numbers."""
@@ -39,7 +49,8 @@ class Sample:
     def take(self, rows: Ints) -> "Sample":
         batches = None if self.batches is None else self.batches[rows]
         own = {name: getattr(self, name)[rows] for name in ("x", "y", "weights", "groups")}
-        return replace(self, **own, batches=batches)
+        offsets = None if self.offsets is None else self.offsets[:, rows]
+        return replace(self, **own, batches=batches, offsets=offsets)
 
     @property
     def given(self) -> Mask:
@@ -49,7 +60,8 @@ class Sample:
     @cached_property
     def loss(self) -> Loss:
         loss = LOSSES[self.loss_name or self.task.loss](self.task, self.y, self.weights)
-        return loss if self.batches is None else WithinBatches(loss, self.batches)
+        loss = loss if self.batches is None else within_batches(loss, self.batches)
+        return loss if self.offsets is None else Offset(loss, self.offsets)
 
     @property
     def null(self) -> Floats:

@@ -42,6 +42,12 @@ SETTLED = (
     "feature_sets",
     "objective",
     "pick",
+    "maf",
+    "geno",
+    "hwe",
+    "variant_scores",
+    "min_score",
+    "genes",
 )
 """The options that a fitted model has settled, for any cohort that it later meets."""
 
@@ -117,6 +123,51 @@ class Study(BaseModel):
 
     omics: Sources = option(
         (), "More data", "FILE", "A matrix of samples and features, joined by --id. Repeatable."
+    )
+
+    genotypes: Sources = option(
+        (),
+        "More data",
+        "FILE",
+        "PLINK, VCF, BCF, BGEN or .raw, joined by --id. Repeatable; takes *.",
+    )
+
+    maf: float = option(
+        0.01, "Genotypes", "SHARE", "The least allele frequency. Default: 0.01.", ge=0, lt=0.5
+    )
+    geno: float = option(
+        0.1,
+        "Genotypes",
+        "SHARE",
+        "The most calls that a variant may lack. Default: 0.1.",
+        ge=0,
+        le=1,
+    )
+    mind: float = option(
+        0.1,
+        "Genotypes",
+        "SHARE",
+        "The most calls that a person may lack. Default: 0.1.",
+        ge=0,
+        le=1,
+    )
+    hwe: float = option(
+        1e-6,
+        "Genotypes",
+        "P",
+        "The least p-value of Hardy-Weinberg's test. Default: 1e-6.",
+        ge=0,
+        le=0.01,
+    )
+    variant_scores: Path | None = option(
+        None, "Genotypes", "FILE", "Prior scores, such as CADD's, to filter variants by."
+    )
+    min_score: float | None = option(
+        None, "Genotypes", "X", "The least of them. Default: that of the top tenth."
+    )
+    genes: Path | None = option(None, "Genotypes", "FILE", "GTF, GFF3 or BED, to name variants by.")
+    relief: Literal["multisurf", "surf", "relieff"] = option(
+        "multisurf", "Genotypes", "KIND", "The filter for interactions: multisurf, surf or relieff."
     )
 
     subgroups: Names = option(

@@ -24,7 +24,7 @@ def exact_values(model, rows):
         return np.column_stack([linked[name] for name in model.task.leading])
 
     explainer = shap.KernelExplainer(links, model.profile.typical[None].astype(float))
-    x = model.encode(model.read(rows)).astype(float)
+    x = model.inputs(rows)[1].astype(float)
     values = explainer.shap_values(x, nsamples=2**6, l1_reg=False, silent=True)
     return values[:, model.profile.order].transpose(0, 2, 1).reshape(-1, 6)
 

@@ -39,7 +39,12 @@ class Drift:
 
 
 def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
-    x, levels = block.x, block.levels
+    """Of the columns that are not genotypes."""
+    x, levels, profile = (
+        block.x[:, : block.held],
+        block.levels[: block.held],
+        profile.head(block.held),
+    )
     missing, (mean, spread) = gaps(x, levels).mean(axis=0), moments(x)
     before, now = (
         np.maximum(n * (1 - gone), 1)

@@ -34,7 +34,7 @@ def instability(
 ) -> Instability:
     """`parts` are at least three scorers, each with the cohort's rows that it left out."""
     task, cohort = evidence.task, evidence.cohort
-    count = int(np.clip(MOST_CELLS // len(evidence.table.names), 20, MOST_ROWS))
+    count = int(np.clip(MOST_CELLS // max(evidence.table.held, 1), 20, MOST_ROWS))
     rows = generator(evidence.seed, "instability").permutation(len(cohort))[:count]
     x = evidence.table.read(rows)
     scores = np.array(list(executor.map(lambda part: part[0]({TABLE: x}), parts)))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from prognos.arrays import Floats, Ints
+from prognos.blocks.genome import Genotyped
 from prognos.data.columns import FIRST_LEVEL, gaps
 from prognos.data.schema import Schema
 
@@ -34,6 +35,11 @@ class TableBlock:
     @cached_property
     def levels(self) -> Ints:
         return self.schema.levels()
+
+    @property
+    def held(self) -> int:
+        """How many of the first columns are held as numbers. Any others are packed genotypes."""
+        return self.x.first if isinstance(self.x, Genotyped) else len(self.names)
 
     def read(self, rows: Ints) -> Floats:
         return self.x.take(rows, axis=0)

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from prognos.errors import InputError
 from prognos.study import SETTLED, Study
 
-READING = ("Outcome", "Columns", "More data", "Reading")
+READING = ("Outcome", "Columns", "More data", "Genotypes", "Reading")
 
 
 class Parser(argparse.ArgumentParser):
@@ -50,11 +50,15 @@ def parser() -> Parser:
         return own
 
     for name, about, options in (
-        ("predict", "Predict for new patients.", ["omics", "horizons", "coverage", "sheet"]),
+        (
+            "predict",
+            "Predict for new patients.",
+            ["omics", "genotypes", "horizons", "coverage", "sheet"],
+        ),
         (
             "explain",
             "Show what each column adds to each prediction.",
-            ["omics", "horizons", "sheet"],
+            ["omics", "genotypes", "horizons", "sheet"],
         ),
     ):
         rows = with_model(name, about, "[--out FILE]", "The patients.")

@@ -14,6 +14,8 @@ SHEET_CELLS = 50_000_000
 CELL_LENGTH = 100_000
 CLASSES = 100
 CAUSES = 10
+VARIANTS = 2_000_000
+PACKED_BYTES = 100 * GB
 
 
 def check_size(source: str, size: int) -> None:
@@ -40,4 +42,12 @@ def check_shape(source: str, rows: int, columns: int, cells: int | None = None) 
         raise InputError(
             f"{source} has {rows:,} rows of {columns:,} columns, and the limit is "
             f"{cells or CELLS:,} cells. Keep only those that the study needs."
+        )
+
+
+def check_calls(source: str, variants: int, people: int, bits: int) -> None:
+    if variants > VARIANTS or variants * people * bits // 8 > PACKED_BYTES:
+        raise InputError(
+            f"{source} passes the limit of {VARIANTS:,} variants, or of {PACKED_BYTES // GB} GB "
+            "once packed. Keep the genotyped or the common variants."
         )

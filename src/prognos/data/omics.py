@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,6 +17,17 @@ from prognos.data.table import Table, distinct_names, name_key
 from prognos.errors import InputError, counted, listing
 
 CELLS_AT_ONCE = 1 << 22
+
+
+class Joined(Protocol):
+    """Any file that is joined to the table by its ids."""
+
+    @property
+    def source(self) -> str: ...
+    @property
+    def rows(self) -> Ints: ...
+    @property
+    def strangers(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -144,7 +155,7 @@ def _refuse_repeats(source: str, samples: Sequence[Any], keys: set[str]) -> None
 
 
 def unmatched_samples(
-    files: Sequence[Omics], table: Table, id_name: str | None
+    files: Sequence[Joined], table: Table, id_name: str | None
 ) -> dict[str, list[str]]:
     found = {}
     for omics in files:

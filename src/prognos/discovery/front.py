@@ -9,6 +9,7 @@ from prognos.blocks.table import TABLE
 from prognos.discovery.markers import Chooser
 from prognos.discovery.sizes import Curve
 from prognos.executor import Executor
+from prognos.search.folds import Fold
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,13 @@ class Point:
     optimism: float
 
 
-def pareto_front(curve: Curve, evidence: Evidence, folds: int, executor: Executor) -> list[Point]:
+def pareto_front(curve: Curve, evidence: Evidence, whole: Fold, executor: Executor) -> list[Point]:
     """The smallest come first. Users pick one by its place, counted from 1."""
     cohort = evidence.cohort
     merits = dict(
         zip(cohort.blocks[TABLE].names, np.asarray(cohort.about.merits).tolist(), strict=True)
     )
-    first = Chooser.of(cohort, curve.pipelines[0], evidence.seed, folds)
+    first = Chooser.of(cohort, curve.pipelines[0], evidence.seed, whole)
     choosers = [replace(first, pipeline=pipeline) for pipeline in curve.pipelines]
     points: dict[frozenset[str], Point] = {}
     for chooser, order, values in zip(

@@ -13,7 +13,7 @@ from prognos.executor import Executor
 from prognos.sample import Sample
 from prognos.search.folds import Fold
 from prognos.search.pipeline import Pipeline, generator
-from prognos.search.trials import Stage, Unit, prepare
+from prognos.search.trials import Unit, prepare
 from prognos.steps.pursuit import Residuals
 
 RESAMPLES, SHARE = 30, 0.8
@@ -52,13 +52,10 @@ class Chooser:
     key: tuple[int, int]
 
     @classmethod
-    def of(cls, cohort: Cohort, pipeline: Pipeline, seed: int, folds: int) -> "Chooser":
-        rows = np.arange(len(cohort))
+    def of(cls, cohort: Cohort, pipeline: Pipeline, seed: int, whole: Fold) -> "Chooser":
         head = replace(pipeline, steps=pipeline.steps[:-1])
-        stage: Stage = prepare(
-            cohort, head, Unit((head,), Fold(folds, rows, rows[:0]), seed, Deadline()), []
-        )
-        return cls(cohort, pipeline, stage.train, (seed, folds))
+        stage = prepare(cohort, head, Unit((head,), whole, seed, Deadline()), [])
+        return cls(cohort, pipeline, stage.train, (seed, whole.index))
 
     def ordered(self, sample: Sample | None = None) -> Ints:
         """The sample's columns. On all the rows, they are those that the refit chooses."""

@@ -47,9 +47,9 @@ def dependence(evidence: Evidence, name: str, outputs: list[str]) -> Dependence 
         )
     if len(np.unique(grid)) < 2:
         return None
-    count = int(np.clip(MOST_CELLS // (len(grid) * len(table.names)), FEWEST_ROWS, MOST_ROWS))
+    count = int(np.clip(MOST_CELLS // (len(grid) * max(table.held, 1)), FEWEST_ROWS, MOST_ROWS))
     rows = generator(evidence.seed, "dependence").permutation(evidence.rows)[:count]
-    x = table.read(rows).repeat(len(grid), axis=0)
+    x = table.read(rows.repeat(len(grid)))
     x[:, table.names.index(name)] = np.tile(grid, len(rows))
     found = []
     for scorer, _ in evidence.parts[:MOST_FOLDS]:

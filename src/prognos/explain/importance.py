@@ -1,11 +1,13 @@
 """Out-of-fold permutation importance. Predictors that say the same thing are shuffled together."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints
 from prognos.assess.evidence import Evidence
+from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE
 from prognos.clock import Deadline
 from prognos.executor import Executor
@@ -17,6 +19,8 @@ MOST_CELLS = 600_000
 FEWEST_ROWS, MOST_ROWS = 400, 1500
 ALIKE = 0.8
 """The correlation that every two members of a cluster have, at least."""
+LINKED, NEIGHBOURS, MOST_NAMED = 0.3, 200, 10
+"""A locus is the nearby variants whose squared correlation with its leading one is so high."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
     if not len(relied_on) or deadline.passed:
         return []
     wide, scored = len(table.names) * FEWEST_ROWS > MOST_CELLS, len(evidence.rows)
-    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), MOST_CELLS // len(table.names)), 100)
+    room = MOST_ROWS if evidence.cohort.genome_wide else MOST_CELLS // len(table.names)
+    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), room), 100)
     rng = generator(evidence.seed, "importance")
     places = [
         np.resize(rng.permutation(own), -(-len(own) * wanted // scored))
@@ -48,8 +53,8 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
     jury = evidence.jury(np.concatenate(places))
 
     def loss(rows: Floats) -> Floats:
-        each = zip(evidence.parts, np.split(rows, ends[:-1]), strict=True)
-        scores = np.hstack([scorer({TABLE: part}) for (scorer, _), part in each])
+        each = zip(evidence.parts, pairwise([0, *ends]), strict=True)
+        scores = np.hstack([scorer({TABLE: rows[slice(*span)]}) for (scorer, _), span in each])
         return jury.values(task.loss_metric, task.respond(scores))
 
     intact = loss(x)
@@ -65,16 +70,41 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
         rise, names = jury.estimate(loss(shuffled) - intact), [table.names[j] for j in columns]
         if rise.value is None or rise.low is None or rise.high is None:
             return []
+        if columns[0] in variants:  # A locus goes by its leading variant.
+            return [Importance(names[0], rise.value, rise.low, rise.high, names[1:MOST_NAMED])]
         return [
             Importance(n, rise.value, rise.low, rise.high, [m for m in names if m != n])
             for n in names
         ]
 
-    tried = relied_on[:MOST_COLUMNS]
+    genome = evidence.cohort.genome if evidence.cohort.genome_wide else None
+    variants = genome.columns if genome else relied_on[:0]
+    tried = relied_on[~np.isin(relied_on, variants)][:MOST_COLUMNS]
     some = table.x[:: 1 + len(table.x) // 5000][:, tried]
-    together = [tried[members] for members in clusters(some, table.levels[tried])]
-    found = executor.map(worsening, together[: OF_A_WIDE_TABLE if wide else None])
+    together = (
+        [tried[members] for members in clusters(some, table.levels[tried])] if len(tried) else []
+    )
+    together = together[: OF_A_WIDE_TABLE if wide else None]
+    if genome:
+        together += loci(genome, relied_on[np.isin(relied_on, variants)])
+    found = executor.map(worsening, together)
     return sorted((each for part in found for each in part), key=lambda each: -each.importance)
+
+
+def loci(genome: Genome, relied_on: Ints) -> list[Ints]:
+    """The leading variants' columns, each followed by those that are linked to it."""
+    leading, free = np.searchsorted(genome.columns, relied_on), np.ones(len(genome.columns), bool)
+    found: list[Ints] = []
+    for lead in leading:
+        if free[lead] and len(found) < OF_A_WIDE_TABLE:
+            near = np.arange(max(lead - NEIGHBOURS, 0), min(lead + NEIGHBOURS, len(free)))
+            near = np.union1d(near, leading[:NEIGHBOURS])
+            near = np.append(lead, near[free[near] & (near != lead)])
+            alike = genome.alike(near)[0]
+            members = near[np.argsort(-np.append(2, alike[1:]))[: 1 + np.sum(alike[1:] >= LINKED)]]
+            free[members] = False
+            found.append(genome.columns[members])
+    return found
 
 
 def clusters(x: Floats, levels: Ints) -> list[Ints]:

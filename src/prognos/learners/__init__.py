@@ -1,13 +1,16 @@
 """What can be fitted. Importing a learner's module registers it."""
 
 from prognos.learners import (
+    balanced,
     boosting,
+    cells,
     constant,
     elastic_net,
     forest,
     hazards,
     nested,
     network,
+    polygenic,
     printable,
     ridge,
 )
@@ -17,13 +20,16 @@ __all__ = [
     "LEARNERS",
     "Learner",
     "Path",
+    "balanced",
     "boosting",
+    "cells",
     "constant",
     "elastic_net",
     "forest",
     "hazards",
     "nested",
     "network",
+    "polygenic",
     "printable",
     "ridge",
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.blocks.genome import Genotyped
 from prognos.data.columns import FIRST_LEVEL, gaps
 from prognos.data.schema import Schema
 from prognos.executor import Executor
@@ -15,7 +16,7 @@ from prognos.model.shapley import share_out, walked
 from prognos.tasks import Task
 
 ROWS_AT_ONCE, CELLS_AT_ONCE = 256, 1 << 21
-MOST_LEFT_OUT, OF_A_WIDE_TABLE = 100, 10
+MOST_LEFT_OUT, OF_A_WIDE_TABLE, MOST_VARIANTS = 100, 10, 100
 RESULTS = np.array([-1.22, 0, 1.22])
 """Three equally likely normal scores, with the mean and the variance of them all."""
 
@@ -40,27 +41,41 @@ class Explainer:
     def columns(self, x: Floats, executor: Executor) -> list[tuple[str, Array]]:
         """Each has a row for each patient and output, with one patient's together."""
         step = int(np.clip(CELLS_AT_ONCE // (x.shape[1] * len(self.names)), 8, ROWS_AT_ONCE))
-        parts = np.split(x.astype(float), range(step, len(x), step))
-        shares = np.concatenate(list(executor.map(self.contributions, parts)), axis=1)
         order, names = self.profile.order, self.schema.names
-        left_out = order
-        if len(order) > MOST_LEFT_OUT:
-            reliance = self.form.reliance(np.ones(self.task.width))
-            left_out = order[np.isin(order, np.argsort(-reliance)[:OF_A_WIDE_TABLE])]
-        scores = np.hstack(list(executor.map(self.score, parts)))
-        links = self.outputs(scores)
-        changes = np.concatenate(
-            list(executor.map(lambda part: self.without(part, left_out), parts)), axis=-1
+        ranked = np.argsort(-self.form.reliance(np.ones(self.task.width)))
+        left_out = order[
+            np.isin(order, ranked[: OF_A_WIDE_TABLE if len(order) > MOST_LEFT_OUT else None])
+        ]
+        pooled = (
+            ranked[ranked >= x.first][MOST_VARIANTS:] if isinstance(x, Genotyped) else order[:0]
         )
-        useful = zip(*executor.map(lambda part: self.next_test(part, left_out), parts), strict=True)
-        best, worth = map(np.concatenate, useful)
+        order = order[~np.isin(order, pooled)]
+
+        def of_rows(start: int) -> tuple[Array, ...]:
+            part = np.asarray(x[start : start + step], float)
+            shares = self.contributions(part).swapaxes(1, 2)
+            rest, changes = shares[:, pooled].sum(axis=1), self.without(part, left_out)
+            return (
+                shares[:, order],
+                rest,
+                self.score(part),
+                changes,
+                *self.next_test(part, left_out),
+            )
+
+        parts = zip(*executor.map(of_rows, range(0, len(x), step)), strict=True)
+        shares, rest, scores, changes, best, worth = (
+            np.concatenate(each, axis=-1) for each in parts
+        )
+        links = self.outputs(scores)
         baseline = self.outputs(self.score(self.profile.typical[None].astype(float)))
         columns = [
             ("output", np.array(self.names, object)[:, None]),
             ("prediction", self.outputs(scores, linked=False)),
             ("link", links),
             ("baseline", baseline),
-            *((names[column], shares[..., column]) for column in order),
+            *((names[column], shares[:, place]) for place, column in enumerate(order)),
+            *[("other variants", rest)] * bool(len(pooled)),
             *(
                 (f"without {names[j]}", each - links)
                 for j, each in zip(left_out, changes, strict=True)

@@ -20,6 +20,7 @@ import numpy as np
 
 from prognos.arrays import Array
 from prognos.data.columns import Category, Date, Number
+from prognos.data.genotypes.variants import Variants
 from prognos.data.schema import Schema
 from prognos.errors import InputError
 from prognos.model.forms import FORMS
@@ -33,7 +34,7 @@ FILE_NAME = "model.prognos"
 FORMAT, VERSION = "prognos model", 1
 TYPES = ("bool", "int32", "int64", "float32", "float64")
 LARGEST = 2 << 30
-PARTS = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile)
+PARTS = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile, Variants)
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in (*PARTS, *TASKS)} | FORMS | UNCERTAINTIES
 
 

@@ -2,20 +2,22 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.blocks.genome import Genotyped
 from prognos.blocks.table import TABLE
 from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
-from prognos.data.omics import in_words, joined, read_omics, unmatched_samples
+from prognos.data.genotypes.variants import Variants
+from prognos.data.omics import Joined, Omics, in_words, joined, read_omics, unmatched_samples
 from prognos.data.readers import read_table
 from prognos.data.request import Request
 from prognos.data.schema import LARGEST, Schema
@@ -24,10 +26,14 @@ from prognos.data.writing import write_whole
 from prognos.errors import InputError, InputWarning, listing
 from prognos.executor import threads
 from prognos.model.explanation import Explainer
-from prognos.model.forms import Affine, Chain, Form, Place, constant
+from prognos.model.forms import Affine, Chain, Form, constant
+from prognos.model.narrowing import reading_only
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Predicted, Uncertainty
 from prognos.tasks import Task
+
+if TYPE_CHECKING:
+    from prognos.data.genotypes.reading import Genotypes
 
 Part = TypeVar("Part")
 CELLS_AT_ONCE = 1 << 15
@@ -68,6 +74,8 @@ class Model:
     origin: Origin = field(default_factory=Origin)
     files: dict[str, Ints] = field(default_factory=dict)
     """The schema's columns that came from each omics file."""
+    variants: Variants | None = None
+    """The schema's last columns, if they came from genotype files."""
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
@@ -97,14 +105,16 @@ class Model:
     def narrowed(self, columns: Ints, schema: Schema) -> "Model":
         """The same model of these columns alone, which must be all that it makes anything of."""
         width, scores = len(self.levels), self.task.width
-        form = Chain((Place(columns, width), self.scorer.forms[TABLE]))
-        place = Place(np.append(columns, width + np.arange(scores)), width + scores)
+        form = reading_only(columns, width, self.scorer.forms[TABLE])
+        seen = partial(reading_only, np.append(columns, width + np.arange(scores)), width + scores)
+        variants = columns[columns >= self.held] - self.held
         return replace(
             self,
             schema=schema,
             scorer=replace(self.scorer, forms={TABLE: form}),
-            uncertainty=tuple(each.after(place) for each in self.uncertainty),
+            uncertainty=tuple(each.with_forms(seen) for each in self.uncertainty),
             files={name: np.flatnonzero(np.isin(columns, own)) for name, own in self.files.items()},
+            variants=self.variants.take(variants) if self.variants else None,
         )
 
     def predict(
@@ -113,20 +123,19 @@ class Model:
         sheet: str | None = None,
         horizons: Any = (),
         coverage: float | None = None,
-        omics: Any = (),
+        **files: Any,
     ) -> Any:
         """A row of predictions for each row of a path, or of a pandas or Polars frame.
 
         They come as the kind of frame that came in, and as pandas for a path. A model of the time
-        to an event takes any `horizons` within its follow-up. `omics` are joined as in `fit`.
+        to an event takes any `horizons` within its follow-up. `omics` and `genotypes` are joined
+        as in `fit`.
         """
-        return frame_like(data, self.columns(data, sheet, horizons, coverage, omics))
+        return frame_like(data, self.columns(data, sheet, horizons, coverage, **files))
 
-    def explain(
-        self, data: Any, sheet: str | None = None, horizons: Any = (), omics: Any = ()
-    ) -> Any:
+    def explain(self, data: Any, sheet: str | None = None, horizons: Any = (), **files: Any) -> Any:
         """Each column's contribution to each prediction, with a row for each patient and output."""
-        return frame_like(data, self.explanations(data, sheet, horizons, omics))
+        return frame_like(data, self.explanations(data, sheet, horizons, **files))
 
     def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
         """Write a calculator (`html`) or `onnx`. If `to` does not say which, the suffix does."""
@@ -146,12 +155,11 @@ class Model:
         sheet: str | None = None,
         horizons: Any = (),
         coverage: float | None = None,
-        omics: Any = (),
+        **files: Any,
     ) -> dict[str, Array]:
         """What `predict` gives, as plain arrays."""
         task, coverage = self._asked(horizons, coverage)
-        table = self.read(data, sheet, omics)
-        x = self.encode(table)
+        table, x = self.inputs(data, sheet, **files)
 
         def predict(part: Floats) -> dict[str, Array]:
             scores = self.scorer({TABLE: part})
@@ -164,50 +172,83 @@ class Model:
         parts = _in_parts(predict, x)
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if self.profile:
-            columns |= self.profile.flags(x, self.levels, self.schema.names)
+            own = self.profile.head(self.held) if self.variants else self.profile
+            columns |= own.flags(x[:, : self.held], self.levels[: self.held], self.schema.names)
         return self._with_id(table, list(columns.items()))
 
     def explanations(
-        self, data: Any, sheet: str | None = None, horizons: Any = (), omics: Any = ()
+        self, data: Any, sheet: str | None = None, horizons: Any = (), **files: Any
     ) -> dict[str, Array]:
         """What `explain` gives, as plain arrays."""
         if self.profile is None:
             raise InputError("This model's file describes no typical patient. Fit the model again.")
-        task, table = self._asked(horizons, None)[0], self.read(data, sheet, omics)
+        task, (table, x) = self._asked(horizons, None)[0], self.inputs(data, sheet, **files)
         names = list(task.labels_of_outputs) if np.size(horizons) else task.leading
         explainer = Explainer(task, names, self.form, self.schema, self.profile)
         with threads(None) as executor:
-            return self._with_id(table, explainer.columns(self.encode(table), executor), len(names))
+            return self._with_id(table, explainer.columns(x, executor), len(names))
 
-    def read(self, data: Any, sheet: str | None = None, omics: Any = ()) -> Table:
-        ids = (self.id,) if self.id else ()
-        table = read_table(data, Request(ids, self.schema.names, sheet, None, self.decimal))
-        sources = omics if isinstance(omics, list | tuple) else [omics]
-        if sources and not self.files:
+    def inputs(
+        self, data: Any, sheet: str | None = None, omics: Any = (), genotypes: Any = ()
+    ) -> tuple[Table, Floats]:
+        """The table as it was read, and its rows as the forms take them."""
+        omics, genotypes = (s if isinstance(s, list | tuple) else [s] for s in (omics, genotypes))
+        request = Request(
+            (self.id,) if self.id else (), self.tabled.names, sheet, None, self.decimal
+        )
+        table = read_table(data, request)
+        if self.missing:
+            table = without_codes(table, self.missing, required=False)
+        files, typed = read_omics(omics, table, self.id), self.genotypes(genotypes, table, self.id)
+        beside: list[Joined] = [*files, *filter(None, [typed])]
+        for each in beside:
+            if (each.rows < 0).any():
+                lacking = in_words(unmatched_samples([each], table, self.id))[0]
+                raise InputError(f"{lacking} Add them, or drop their rows.")
+        notes = [*table.notes, *(typed.notes if typed else ())]
+        x = self.encode(table, files, notes)
+        for note in notes:
+            warnings.warn(note, InputWarning, stacklevel=4)
+        return table, Genotyped.of(x, typed.calls, typed.rows) if typed else x
+
+    def encode(self, table: Table, files: Sequence[Omics], notes: list[str]) -> Floats:
+        """The columns that are not genotypes."""
+        if files and not self.files:
             raise InputError(
                 "This model was fitted without --omics. Give its columns in the table."
             )
-        if not sources and any(table.find(own[0]) is None for own in self.wanted.values()):
+        if not files and any(table.find(own[0]) is None for own in self.wanted.values()):
             raise InputError(
                 f"This model needs --omics too: the features of {listing(self.wanted)}."
             )
-        files = read_omics(sources, table, self.id)
-        for each in files:
-            if (each.rows < 0).any():
-                raise InputError(
-                    f"{in_words(unmatched_samples([each], table, self.id))[0]} Add them, or drop "
-                    "their rows."
-                )
-        return joined(table, files, self.wanted) if files else table
+        return self.tabled.encode(joined(table, files, self.wanted) if files else table, notes)
 
-    def encode(self, table: Table) -> Floats:
-        notes = list(table.notes)
-        if self.missing:
-            table = without_codes(table, self.missing, required=False)
-        x = self.schema.encode(table, notes)
-        for note in notes:
-            warnings.warn(note, InputWarning, stacklevel=4)
-        return x
+    def genotypes(self, sources: Sequence[Any], table: Table, id: str | None) -> "Genotypes | None":
+        """The model's variants in these files."""
+        if sources and self.variants is None:
+            raise InputError("This model was fitted without --genotypes. Drop it.")
+        if not self.variants:
+            return None
+        if not sources:
+            raise InputError(
+                f"This model needs --genotypes too, with {len(self.variants):,} variants."
+            )
+        from prognos.data.genotypes.matching import keys_of, matched
+        from prognos.data.genotypes.reading import read_genotypes
+
+        assert self.profile
+        found = read_genotypes(sources, table, id, keys_of(self.variants))
+        reliance = self.form.reliance(np.ones(self.task.width))[self.held :]
+        return matched(found, self.variants, self.profile.mean[self.held :], reliance)
+
+    @property
+    def held(self) -> int:
+        """How many of the first columns are not genotypes."""
+        return len(self.schema.names) - len(self.variants or ())
+
+    @cached_property
+    def tabled(self) -> Schema:
+        return replace(self.schema, names=self.schema.names[: self.held])
 
     def scores(self, x: Floats) -> Floats:
         """Shaped `(width, rows)`."""
@@ -246,12 +287,9 @@ class Model:
 
 def _in_parts(work: Callable[[Floats], Part], x: Floats) -> list[Part]:
     """In double precision, where a row's result does not depend on the rows beside it."""
-    step = max(64, CELLS_AT_ONCE // x.shape[1])
+    step = 1024 if isinstance(x, Genotyped) else max(64, CELLS_AT_ONCE // x.shape[1])
     if len(x) <= step:
         return [work(x.astype(float))]
+    parts = (x[start : start + step] for start in range(0, len(x), step))
     with threads(None) as executor:
-        return list(
-            executor.map(
-                lambda part: work(part.astype(float)), np.split(x, range(step, len(x), step))
-            )
-        )
+        return list(executor.map(lambda part: work(part.astype(float)), parts))

@@ -8,12 +8,15 @@ from prognos.arrays import Ints
 from prognos.model import forms
 from prognos.model.assay_forms import Ranks, RowScores, Shares
 from prognos.model.forms import Form
+from prognos.model.genetic_forms import Modes, Polygenic
 
 
 def flattened(form: Form) -> Iterator[Form]:
     if isinstance(form, forms.Chain):
         for part in form.forms:
             yield from flattened(part)
+    elif isinstance(form, Polygenic):
+        yield from flattened(form.spelled_out)
     elif isinstance(form, forms.Sum) and len(form.forms) == 1:
         yield from (*flattened(form.forms[0]), forms.Scale(form.weights))
     else:
@@ -39,6 +42,8 @@ def sources(form: Form, owner: Ints) -> Ints | None:
             return owner
         case RowScores() | Shares():
             return owner
+        case Modes():
+            return np.tile(owner, 4)
         case forms.Place():  # The other columns never vary, so anyone may own them.
             placed = np.zeros(form.width, int)
             placed[form.columns] = owner

@@ -1,7 +1,8 @@
 """What a model remembers of its training cohort: summaries of columns, rounded, and no row."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ NARROW = 100
 """With more columns, every patient is extreme in some, and less is stored of each."""
 MOST_ROWS = 20_000
 MOST_NAMED = 10
+SUMMARIES = ("low", "high", "mean", "spread", "missing", "quantiles")
 Estimate = tuple[float | None, float | None, float | None]
 
 
@@ -103,6 +105,23 @@ class Profile:
         summaries = low, high, mean, spread, missing, quantiles
         single = [each.astype(np.float32) for each in summaries]
         return cls(len(x), order, *single, tuple(shares), correlation, allowance)  # type: ignore[call-arg, arg-type]
+
+    def with_variants(self, means: Floats, missing: Floats, order: Ints) -> "Profile":
+        """These follow its own columns, and are taken to be in Hardy-Weinberg equilibrium."""
+        means = means.round(2)
+        spread, marks = np.sqrt(means * (1 - means / 2)), normal_marks(len(self.quantiles))
+        quantiles = np.rint(means + marks[:, None] * spread).clip(0, 2)
+        more = (0 * means, 0 * means + 2, means, spread, missing.round(2), quantiles)
+        summaries: dict[str, Any] = {
+            name: np.hstack([getattr(self, name), values], dtype=np.float32)
+            for name, values in zip(SUMMARIES, more, strict=True)
+        }
+        return replace(self, order=order, correlation=np.zeros((0, 0)), **summaries)
+
+    def head(self, columns: int) -> "Profile":
+        """Of the first columns, which must include every category."""
+        summaries: dict[str, Any] = {n: getattr(self, n)[..., :columns] for n in SUMMARIES}
+        return replace(self, order=self.order[self.order < columns], **summaries)
 
     @property
     def typical(self) -> Floats:

@@ -5,6 +5,7 @@ for each of `COVERAGES`.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import dataclass_transform
@@ -12,7 +13,8 @@ from typing import dataclass_transform
 import numpy as np
 
 from prognos.arrays import Array, Floats, Mask
-from prognos.model.forms import Chain, Form
+from prognos.blocks.genome import beside
+from prognos.model.forms import Form
 from prognos.tasks import Survival, Task
 from prognos.tasks.classes import Classes
 from prognos.tasks.metrics import mean
@@ -38,7 +40,7 @@ class Predicted:
         return level_of(self.coverage)
 
     def read_by(self, form: Form) -> Floats:
-        return form(np.hstack([self.x, self.scores.T]))[:, 0]
+        return form(beside(self.x, self.scores.T))[:, 0]
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -53,10 +55,9 @@ class Uncertainty(ABC):
         """The share of these outcomes that is `covered`, and how tightly."""
         return {}
 
-    def after(self, first: Form) -> "Uncertainty":
-        """The same, for rows that this form must first turn into what it reads."""
+    def with_forms(self, changed: Callable[[Form], Form]) -> "Uncertainty":
         own = vars(self).items()
-        return type(self)(**{k: Chain((first, v)) if isinstance(v, Form) else v for k, v in own})
+        return type(self)(**{k: changed(v) if isinstance(v, Form) else v for k, v in own})
 
 
 class Interval(Uncertainty):

@@ -6,10 +6,11 @@ from typing import Any
 
 from prognos.assess.evidence import Evidence
 from prognos.clock import Deadline
+from prognos.discovery.loci import Loci
 from prognos.executor import Executor
 from prognos.model.model import Model
 from prognos.tasks import Task
-from prognos.tasks.charts import Chart, Heat
+from prognos.tasks.charts import Chart, Heat, Network
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Listing:
     """Or `flow`, for steps in boxes; or `columns`."""
 
 
-Block = str | Grid | Chart | Heat | Listing
+Block = str | Grid | Chart | Heat | Network | Listing
 Blocks = Iterable[Block]
 
 
@@ -56,6 +57,7 @@ class Material:
     evidence: Evidence
     executor: Executor
     deadline: Deadline
+    loci: Loci | None = None
 
     @property
     def task(self) -> Task:

@@ -13,7 +13,7 @@ from matplotlib.transforms import blended_transform_factory
 
 from prognos.arrays import Floats
 from prognos.errors import printable
-from prognos.tasks.charts import Chart, Heat, Series
+from prognos.tasks.charts import Chart, Heat, Network, Series
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
@@ -23,6 +23,7 @@ LINES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.8},
     "steps": {"linewidth": 1.8, "drawstyle": "steps-post"},
     "faint": {"linewidth": 0.7, "alpha": 0.35},
+    "guide": {"linewidth": 1, "linestyle": "--", "alpha": 0.6},
     "points": {"linewidth": 0, "marker": "o", "markersize": 4},
     "dots": {"linewidth": 0, "marker": "o", "markersize": 3, "alpha": 0.7, "markeredgewidth": 0},
     "joined": {"linewidth": 1, "marker": "o", "markersize": 4},
@@ -40,11 +41,12 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def svg(chart: Chart | Heat) -> str:
+def svg(chart: Chart | Heat | Network) -> str:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, text = _map(chart) if isinstance(chart, Heat) else _plot(chart), io.StringIO()
+        draw: Any = {Chart: _plot, Heat: _map, Network: _network}[type(chart)]
+        figure, text = draw(chart), io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )
@@ -66,6 +68,29 @@ def _map(heat: Heat) -> Figure:
         fontsize=8,
     )
     axes.tick_params(length=0)
+    return figure
+
+
+def _network(network: Network) -> Figure:
+    """On a circle, in the order in which the edges name them."""
+    names = list(dict.fromkeys(name for pair in network.edges for name in pair))
+    places = dict(
+        zip(names, -np.exp(-2j * np.pi * np.arange(len(names)) / len(names)), strict=True)
+    )
+    figure = Figure(figsize=(4.4, 3.4))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-2.2, 2.2), ylim=(-1.5, 1.5))
+    axes.set_axis_off()
+    for pair, strength in network.edges.items():
+        ends, width = (
+            np.array([places[name] for name in pair]),
+            1 + 4 * strength / max(network.edges.values()),
+        )
+        axes.plot(ends.real, ends.imag, color=COLOURS[5], linewidth=width)
+    for name, place in places.items():
+        axes.plot(place.real, place.imag, "o", color=COLOURS[0], markersize=9)
+        side = "center" if abs(place.real) < 0.1 else "left" if place.real > 0 else "right"
+        at = 1.13 * place
+        axes.text(at.real, at.imag, printable(name)[:24], ha=side, va="center", fontsize=8)
     return figure
 
 

@@ -18,6 +18,7 @@ from prognos.report.document import Block, Blocks, Grid, Material
 from prognos.report.figures import svg
 from prognos.report.sections import (
     checklist,
+    genetics,
     methods,
     omics,
     participants,
@@ -29,7 +30,7 @@ from prognos.report.sections import (
 )
 from prognos.report.sections.overview import overview
 from prognos.report.words import verdict
-from prognos.tasks.charts import Chart, Heat
+from prognos.tasks.charts import Chart, Heat, Network
 
 Part = Callable[[Material], Blocks]
 SECTIONS: dict[str, list[Part]] = {
@@ -43,6 +44,7 @@ SECTIONS: dict[str, list[Part]] = {
         performance.calibration,
         performance.subgroups,
     ],
+    "The variants": [genetics.variants, genetics.interactions],
     "The markers": [omics.signature, omics.front, omics.blocks, omics.sets, omics.samples],
     "Using the model": [use.decisions, use.comparison, use.uncertainty, use.costs],
     "What the model relies on": [
@@ -93,7 +95,7 @@ def _in_time(part: Part, material: Material) -> Iterator[Block]:
 def _dressed(block: Block, numbers: Counter[str]) -> dict[str, Any]:
     """A figure or a table gets its number, and a copy of itself to save."""
     dressed = {"kind": type(block).__name__, "block": block}
-    if isinstance(block, Chart | Heat):
+    if isinstance(block, Chart | Heat | Network):
         dressed["kind"] = "Chart"
         dressed["drawing"] = drawing = svg(block)
         noun, suffix, kind, content = "Figure", "svg", "image/svg+xml", drawing.encode()

@@ -181,13 +181,29 @@ def signature_line(summary: Summary, task: Task) -> str:
     )
 
 
+def genetics_line(summary: Summary) -> str:
+    said = []
+    if found := summary.get("genetics"):
+        leading = ", ".join(each["gene"] or each["name"] for each in found["loci"][:3])
+        said.append(
+            f"Of {counted(found['n_variants'], 'variant')}, {found['n_significant']:,} reached "
+            f"significance, led by {leading}."
+            if leading
+            else f"None of {counted(found['n_variants'], 'variant')} is significant by itself."
+        )
+    if pairs := [" \u00d7 ".join(each["features"]) for each in summary.get("interactions", [])]:
+        said.append(f"Interactions: {'; '.join(pairs[:3])}{' and more' * (len(pairs) > 3)}.")
+    return " ".join(said)
+
+
 def gain_line(summary: Summary, task: Task) -> str:
     key, metric = next(iter(task.metrics.items()))
     if not (gain := summary["estimate"].get(f"{key}_gain")):
         return ""
     how = "clearly add to" if (gain["low"] or 0) > 0 else "add nothing clear to"
+    rival = "ancestry and any covariates" if summary["validation"]["ancestry"] else "the covariates"
     return (
-        f"The other columns {how} the covariates: {metric.label} gains "
+        f"The other columns {how} {rival}: {metric.label} gains "
         f"{with_interval(gain, '95% interval ')}."
     )
 
@@ -288,6 +304,7 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
         else "",
         *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
         signature_line(summary, task) if said.predicts else "",
+        genetics_line(summary),
         f"Most important: {', '.join(leading)}" if leading and said.predicts else "",
     ]
     return [printable(line) for line in lines if line]

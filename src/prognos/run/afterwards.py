@@ -57,7 +57,7 @@ def settled(stored: Stored, options: dict[str, Any]) -> tuple[Model, Study]:
         "coverage": model.coverage,
         **(model.origin.roles or {"target": model.target}),
     }
-    if options.get("omics") is not None:
+    if any(options.get(name) is not None for name in ("omics", "genotypes")):
         known["id"] = model.id
     if "target" in known:
         known["task"] = "multiclass" if model.task.risky else "regression"
@@ -192,7 +192,7 @@ def _plans(model: Model, cohort: Cohort, study: Study) -> dict[str, Plan]:
     constant, *batches = whole.among([CONSTANT, PLAIN_LINEAR, *best]).batches
     earlier = (Pipeline(EARLIER, TABLE, (), Earlier(model.form)),)
     return {
-        "recalibrated": replace(whole, batches=(constant, earlier)),
+        "recalibrated": replace(whole, batches=(constant, earlier), scan=0),
         "refitted": replace(whole, batches=(constant, earlier, *batches)),
     }
 
@@ -206,7 +206,7 @@ def _changes(model: Model, evidence: Evidence) -> dict[str, Any]:
     # The overall metrics run to the last horizon, so with other horizons they are other metrics.
     comparable = list(evidence.task.metrics) == list(expected)
     found: dict[str, Any] = {"development": expected if comparable else {}}
-    if model.profile:
+    if model.profile and model.held:
         patients = effective_size(evidence.groups, np.ones(len(evidence.groups)))
         found["drift"] = asdict(drift(model.profile, evidence.table, patients))
     return found

@@ -3,6 +3,7 @@
 import os
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +13,14 @@ import numpy as np
 
 from prognos.assess.assessment import Assessment
 from prognos.assess.evidence import Evidence
-from prognos.clock import Deadline
+from prognos.clock import Deadline, OutOfTimeError
 from prognos.discovery.front import Point
+from prognos.discovery.loci import Loci
 from prognos.engine import Progress, Result, learn, silent
 from prognos.errors import InputWarning
 from prognos.executor import Executor, threads
 from prognos.model.model import Model
+from prognos.report.document import Material
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
 from prognos.run.discoveries import Discovery
@@ -58,6 +61,13 @@ class Run:
         return "\n".join(result_lines(self.summary, self.evidence.task))
 
     @cached_property
+    def loci(self) -> Loci | None:
+        with threads(self.study.jobs) as executor, suppress(OutOfTimeError):
+            if self.discovery and self.intake.cohort.genome:
+                return Loci.of(self.intake.cohort, self.discovery.full, executor, self.deadline)
+        return None
+
+    @cached_property
     def summary(self) -> dict[str, Any]:
         """The results as plain data. Importance is measured when this is first read."""
         started = time.monotonic()
@@ -75,6 +85,8 @@ class Run:
                 summary = of_search(summary, self.study, self.intake, self.result)
             if self.result and self.discovery:
                 summary |= self.discovery.summary(self.result, executor, self.deadline)
+        if self.loci:
+            summary |= self.loci.summary(self.intake.block.names)
         return (
             summary
             | self.findings
@@ -87,12 +99,10 @@ class Run:
         files = contents.public(self.model, self.summary, self.recipe)
         if self.study.report:
             with threads(self.study.jobs) as executor:
-                files["report.html"] = contents.report(
-                    self.summary, self.model, self.evidence, executor, self.deadline
-                )
-        folder.write(
-            target, files | contents.private(self.intake, self.evidence, self.result), overwrite
-        )
+                shown = self.summary, self.model, self.evidence, executor, self.deadline, self.loci
+                files["report.html"] = contents.report(Material(*shown))
+        files |= contents.private(self.intake, self.evidence, self.result, self.loci)
+        folder.write(target, files, overwrite)
         return target
 
     def concluded(self, progress: Progress) -> "Run":

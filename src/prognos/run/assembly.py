@@ -8,6 +8,7 @@ import numpy as np
 
 from prognos.annotations import Annotations, Part, assay_of
 from prognos.arrays import Ints
+from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE, TableBlock
 from prognos.data import roles
 from prognos.data.knowledge import read_scores, read_sets
@@ -60,7 +61,7 @@ def named_only(names: Sequence[str]) -> Table:
 
 def chosen(features: list[Features], table: Table, study: Study) -> tuple[list[Features], Study]:
     """What `--features` and `--ignore` allow, and the study as it bears on the table alone."""
-    if not features:
+    if not features and not (study.features and (study.adjust or study.force)):
         return features, study
     every = named_only([*table.names, *(name for each in features for name in each.names)])
     listed = every.matching(study.features, "features")
@@ -103,19 +104,23 @@ def assembled(block: TableBlock, features: Sequence[Features], rows: Ints) -> Ta
 
 
 def annotated(
-    block: TableBlock, files: dict[str, Ints], study: Study, notes: list[str]
+    block: TableBlock, files: dict[str, Ints], genome: Genome | None, study: Study, notes: list[str]
 ) -> Annotations:
     """`files` has the columns that came from each omics file."""
     covariates, forced = (
         _columns(block, getattr(study, option), option) for option in ("adjust", "force")
     )
-    own = np.setdiff1d(np.arange(len(block.names)), np.concatenate([covariates, *files.values()]))
+    variants = genome.columns if genome and genome.wide else covariates[:0]
+    taken = np.concatenate([covariates, variants])
+    own = np.setdiff1d(np.arange(len(block.names)), np.concatenate([taken, *files.values()]))
     apart = np.intersect1d(own, forced) if len(own) > WIDE else own[:0]  # Or they would be drowned.
-    parts = {"forced": Part(apart), TABLE: _part(block, np.setdiff1d(own, apart), False)}
+    parts = {
+        "forced": Part(apart),
+        TABLE: _part(block, np.setdiff1d(own, apart), False),
+        "genotypes": Part(np.setdiff1d(variants, covariates), "genotypes"),
+    }
     for name, columns in files.items():
-        parts[name + " file" * (name in parts)] = _part(
-            block, np.setdiff1d(columns, covariates), True
-        )
+        parts[name + " file" * (name in parts)] = _part(block, np.setdiff1d(columns, taken), True)
     parts = {name: part for name, part in parts.items() if len(part.columns)}
     notes += [
         f"{'The table' if name == TABLE else repr(name)} holds {ASSAYS[part.assay]}, so log counts "
@@ -127,14 +132,17 @@ def annotated(
         raise InputError("--adjust names every predictor, so none is left to add anything.")
     if study.max_features and len(forced) > study.max_features:
         raise InputError(f"--force names {len(forced)} columns, which is more than --max-features.")
-    sets = read_sets(study.feature_sets, block.names) if study.feature_sets else {}
+    genes = ("",) * block.held + genome.genes if genome else ()
+    sets = read_sets(study.feature_sets, block.names, genes) if study.feature_sets else {}
     merits = read_scores(study.objective, block.names) if study.objective else None
     return Annotations(parts, covariates, np.setdiff1d(forced, covariates), sets, merits)
 
 
 def _part(block: TableBlock, columns: Ints, filed: bool) -> Part:
     numbers = columns[block.levels[columns] == 0]
-    if not filed and len(numbers) <= 5 * WIDE:  # A clinical table may well be all whole numbers.
+    if not len(numbers) or (
+        not filed and len(numbers) <= 5 * WIDE
+    ):  # A clinical table may well be all whole numbers.
         return Part(columns)
     return Part(columns, assay_of(block.x[:: 1 + len(block.x) // 50][:, numbers]), filed)
 

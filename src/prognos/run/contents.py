@@ -9,12 +9,12 @@ import numpy as np
 
 from prognos.arrays import Ints
 from prognos.assess.evidence import Evidence
-from prognos.clock import Deadline
 from prognos.data.writing import csv_bytes
+from prognos.discovery.loci import Loci
 from prognos.engine import Result
-from prognos.executor import Executor
 from prognos.model.file import FILE_NAME, model_bytes
 from prognos.model.model import Model
+from prognos.model.scores import polygenic_weights
 from prognos.report.document import Material
 from prognos.run.intake import Intake
 from prognos.search.ledger import Ledger
@@ -23,22 +23,20 @@ from prognos.tasks import Task
 
 def public(model: Model, summary: dict[str, Any], study: str | None) -> dict[str, bytes]:
     files = {FILE_NAME: model_bytes(model), "summary.json": _json(summary)}
+    if model.variants:
+        files["polygenic.tsv"] = csv_bytes(polygenic_weights(model), "\t")
     return files | ({"study.toml": study.encode()} if study else {})
 
 
-def report(
-    summary: dict[str, Any],
-    model: Model,
-    evidence: Evidence,
-    executor: Executor,
-    deadline: Deadline,
-) -> bytes:
+def report(material: Material) -> bytes:
     from prognos.report.page import page  # Only the report needs the plotting library.
 
-    return page(Material(summary, model, evidence, executor, deadline)).encode()
+    return page(material).encode()
 
 
-def private(intake: Intake, evidence: Evidence, result: Result | None) -> dict[str, bytes]:
+def private(
+    intake: Intake, evidence: Evidence, result: Result | None, loci: Loci | None
+) -> dict[str, bytes]:
     """The files that have a row for each patient."""
     task, place = evidence.task, np.full(len(intake.cohort), -1)
     place[evidence.rows] = np.arange(len(evidence.rows))
@@ -59,6 +57,8 @@ def private(intake: Intake, evidence: Evidence, result: Result | None) -> dict[s
         f"{name} (id)" if name in columns else name: values[scored]
         for name, values in intake.labels.items()
     }
+    if loci and loci.screen.genome.wide:
+        files["private/associations.tsv"] = csv_bytes(loci.table(), "\t")
     if intake.unmatched:
         pairs = np.array(
             [(each, where) for where, ids in intake.unmatched.items() for each in ids], object

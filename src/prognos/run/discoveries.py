@@ -31,7 +31,7 @@ class Discovery:
     def front(self, executor: Executor) -> list[Point]:
         if self.evidence.cohort.about.merits is None or not self.curve:
             return []
-        return pareto_front(self.curve, self.evidence, len(self.full.ledger.folds), executor)
+        return pareto_front(self.curve, self.evidence, self.full.ledger.whole, executor)
 
     def summary(self, delivered: Result, executor: Executor, deadline: Deadline) -> dict[str, Any]:
         found = self._signature(delivered, executor, deadline) | self._sets() | self._parts()
@@ -80,7 +80,7 @@ class Discovery:
         if not self._beats_chance(estimate, delivered):
             return {"signatures": [], "signature": found}
         chooser = Chooser.of(
-            self.evidence.cohort, pipeline, self.evidence.seed, len(delivered.ledger.folds)
+            self.evidence.cohort, pipeline, self.evidence.seed, delivered.ledger.whole
         )
         chosen = markers(chooser, size, executor, deadline)
         return {
@@ -95,7 +95,7 @@ class Discovery:
         )
         if pipeline is None:
             return {}
-        sample = Chooser.of(evidence.cohort, pipeline, evidence.seed, 0).sample
+        sample = Chooser.of(evidence.cohort, pipeline, evidence.seed, self.full.ledger.whole).sample
         ranked, significant = ranked_sets(sample, evidence.table.names, evidence.seed)
         # Correlated features crowd into the same sets by chance, in a model of nothing too.
         telling = self._beats_chance(next(iter(self.full.assessment.model.values())), self.full)

@@ -29,7 +29,7 @@ def finished(
     executor: Executor,
     deadline: Deadline,
 ) -> Model:
-    task, block = intake.cohort.task, intake.block
+    task, block, genome = intake.cohort.task, intake.block, intake.cohort.genome
     uncertainty = [CONFORMAL[task.conformal](evidence, study.coverage, executor, deadline)]
     if task.risky:
         uncertainty += _instability(evidence, executor)
@@ -46,16 +46,22 @@ def finished(
         study.coverage,
         _origin(study, result, evidence),
         intake.files,
+        genome.variants if genome and block.held < len(block.names) else None,
     )
     # A signature asks for no other column, and a model of very many need not describe them all.
-    if (study.max_features or study.pick or len(block.names) > MOST_COLUMNS) and len(
-        used := np.sort(evidence.relied_on())
-    ):
-        block = block.with_columns(used) if len(used) < len(block.names) else block
-        model = model.narrowed(used, block.schema)
+    if study.max_features or study.pick or (block.held > MOST_COLUMNS and not model.variants):
+        used = np.sort(evidence.relied_on())
+        if 0 < len(used) < len(block.names):
+            block = block.with_columns(used)
+            model = model.narrowed(used, block.schema)
     places = {name: column for column, name in enumerate(block.names)}
     order = np.array([places[name] for name in intake.predictors if name in places])
-    return replace(model, profile=Profile.of(block.x, block.levels, order))
+    profile = Profile.of(block.x[:, : block.held], block.levels[: block.held], order)
+    if genome and block.held < len(block.names):
+        profile = profile.with_variants(
+            genome.means, 1 - genome.tallies[0] / genome.tallies[0].max(), order
+        )
+    return replace(model, profile=profile)
 
 
 def _instability(evidence: Evidence, executor: Executor) -> list[Uncertainty]:

@@ -10,13 +10,15 @@ from prognos.data.writing import write_durably
 from prognos.errors import InputError
 from prognos.model.file import FILE_NAME
 
-ENTRIES = ("private", "study.toml", "report.html", "summary.json", FILE_NAME)
+ENTRIES = ("private", "study.toml", "report.html", "summary.json", "polygenic.tsv", FILE_NAME)
 OPTIONAL = (
     "report.html",
     "study.toml",
     "private/ledger.npz",
     "private/ledger.json",
     "private/unmatched.csv",
+    "private/associations.tsv",
+    "polygenic.tsv",
 )
 
 

@@ -70,6 +70,11 @@ def inspect(table: Any, **options: Any) -> Inspection:
         f"{counted(len(each.omics.rows), 'row')}."
         for each in found.features
     ]
+    if typed := found.genotypes:
+        notes.append(
+            f"{typed.source}: {counted(len(typed.calls), 'variant')}, for "
+            f"{counted(len(typed.rows), 'row')}."
+        )
     unmatched = in_words(found.unmatched)
     return Inspection(whole.source, len(whole), width, columns, notes, found.warnings + unmatched)
 

@@ -18,6 +18,7 @@ from prognos.errors import InputError, counted, did_you_mean, listing
 from prognos.model.model import Model
 from prognos.run.assembly import annotated, assembled, named_only
 from prognos.run.batches import enough_to_hold_out
+from prognos.run.genomes import with_genome, with_relatives
 from prognos.run.subgroups import sites, subgroups
 from prognos.run.survey import FEWEST_PATIENTS, Survey, survey
 from prognos.search.folds import FIRST_TRAINING
@@ -93,6 +94,9 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     task, population = task.at_prevalence(study.prevalence, y[rows], weights)
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
     ordered, notes = assembled(ordered, found.features, rows), list(found.notes)
+    ordered, genome = with_genome(ordered, found.genotypes and found.genotypes.take(rows), study)
+    warnings = found.warnings + task.cautions(y)
+    genome, groups = with_relatives(genome, found.groups[rows], study, notes, warnings)
     ends = np.cumsum([len(block.names), *(len(each.names) for each in found.features)])
     files = (
         earlier.files
@@ -120,19 +124,19 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         task,
         task.prepared(y[rows], weights),
         weights,
-        by_first_appearance(found.groups[rows]),
+        by_first_appearance(groups),
         {TABLE: ordered},
-        annotated(ordered, files, study, notes),
+        annotated(ordered, files, genome, study, notes),
         times,
         held_out,
         population,
         batches,
+        genome,
     )
     roles = {role: table.names[column] for role, column in named.items()}
     labels: dict[str, Array] = {"row": table.row_numbers}
     if "id" in named:
         labels[roles["id"]] = table.cells(named["id"]).as_written()
-    warnings = found.warnings + task.cautions(y)
     if (worth := effective_size(np.arange(len(y)), found.weights)) < len(y) / 5:
         warnings.append(f"The weights are so uneven that {len(y):,} rows are worth {worth:,.0f}.")
     excluded = found.predictors.excluded
@@ -167,7 +171,7 @@ def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
     source = found.table.source
     if study.site and study.order_by:
         raise InputError("--site and --order-by ask for different validations. Give one of them.")
-    if not (found.predictors.block.names or found.features):
+    if not (found.predictors.block.names or found.features or found.genotypes):
         causes = listing(f"{name}: {why}" for name, why in found.predictors.excluded.items())
         left_out = f" Left out: {causes}. --keep overrules a guard." if causes else ""
         raise InputError(f"{source} has no column to predict from.{left_out}")

@@ -11,10 +11,12 @@ from typing import Any
 
 import tomli_w
 
+from prognos.data.genotypes.reading import files_of
 from prognos.errors import InputError
 from prognos.study import Study
 
 LIBRARIES = ("prognos", "numpy", "scipy", "numba", "lightgbm", "scikit-learn", "polars")
+FILES = ("omics", "genotypes")
 
 
 @dataclass(frozen=True)
@@ -34,27 +36,24 @@ class Source:
 
 
 def study_toml(study: Study, source: Source | None) -> str:
-    options = study.model_dump(
-        mode="json", exclude={"out", "overwrite", "omics"}, exclude_none=True
-    )
+    options = study.model_dump(mode="json", exclude={"out", "overwrite", *FILES}, exclude_none=True)
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
-    paths = {
-        name: getattr(study, name) for name in ("dictionary", "costs", "feature_sets", "objective")
-    }
-    document |= {name: str(path.absolute()) for name, path in paths.items() if path}
+    paths = {name: value for name, value in study if isinstance(value, Path) and name != "out"}
+    document |= {name: str(path.absolute()) for name, path in paths.items()}
     checksums = {}
     if source:
         document["table"], checksums["table"] = str(source.path), source.sha256
-    for each in filter(None, map(Source.of, study.omics)):
-        document.setdefault("omics", []).append(str(each.path))
-        checksums[str(each.path)] = each.sha256
+    for name, files in zip(FILES, (study.omics, files_of(study.genotypes)), strict=True):
+        for each in filter(None, map(Source.of, files)):
+            document.setdefault(name, []).append(str(each.path))
+            checksums[str(each.path)] = each.sha256
     document |= {"checksums": checksums} if checksums else {}
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     return tomli_w.dumps(document | {"versions": versions})
 
 
 def read_study(path: Path) -> tuple[list[Source], dict[str, Any]]:
-    """The table that a study file names and then its omics, and its options.
+    """The table that a study file names and then its other files, and its options.
 
     Paths are taken from the file's own folder.
     """
@@ -68,12 +67,11 @@ def read_study(path: Path) -> tuple[list[Source], dict[str, Any]]:
     if not isinstance(table, str):
         raise InputError(f'{path} names no table. Add a first line such as: table = "cohort.csv"')
     options.pop("versions", None)
-    recorded, omics = checksums if isinstance(checksums, dict) else {}, options.get("omics", [])
-    named = {"table": table} | {
-        str(name): str(name) for name in (omics if isinstance(omics, list) else [omics])
-    }
-    sources = [
-        Source(path.parent / Path(name).expanduser(), recorded.get(key))
-        for key, name in named.items()
-    ]
-    return sources, options | {"omics": [each.path for each in sources[1:]]}
+    recorded = checksums if isinstance(checksums, dict) else {}
+    sources = [Source(path.parent / Path(table).expanduser(), recorded.get("table"))]
+    for option in FILES:
+        names = given if isinstance(given := options.get(option, []), list) else [given]
+        own = [Source(path.parent / Path(str(n)).expanduser(), recorded.get(str(n))) for n in names]
+        options[option] = [each.path for each in own]
+        sources += own
+    return sources, options

@@ -97,6 +97,7 @@ def of_evidence(
             },
             "batches_held_out": cohort.sites is not None and "site" not in intake.roles,
             "adjust": [intake.block.names[j] for j in cohort.about.covariates],
+            "ancestry": cohort.genome_wide,
             "n_scored": int(np.isin(intake.positions, rows).sum()),
         },
         "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
@@ -154,9 +155,12 @@ def coverage_of(evidence: Evidence, model: Model) -> dict[str, Any]:
         evidence.task,
         np.arange(0, len(evidence.rows), 1 + len(evidence.rows) // MOST_ROWS),
     )
-    places = {name: column for column, name in enumerate(evidence.table.names)}
-    columns = np.array([places[name] for name in model.schema.names], int)
-    x = evidence.table.x[np.ix_(evidence.rows[rows], columns)]
+    x = evidence.table.x
+    if model.schema.names == evidence.table.names:
+        x = x[evidence.rows[rows]]
+    else:
+        places = {name: column for column, name in enumerate(evidence.table.names)}
+        x = x[np.ix_(evidence.rows[rows], np.array([places[name] for name in model.schema.names]))]
     scores, aim = evidence.scores[:, rows], model.coverage
     predicted = Predicted(task, x, scores, task.respond(scores), aim)
     figures: dict[str, Any] = model.uncertainty[0].checked(

@@ -10,14 +10,17 @@ from prognos.blocks.table import TableBlock
 from prognos.data.codes import without_codes
 from prognos.data.columns import Number
 from prognos.data.copies import originals
+from prognos.data.genotypes.quality import poorly_typed
+from prognos.data.genotypes.reading import Genotypes, read_genotypes
 from prognos.data.groups import linked
-from prognos.data.omics import joined, read_omics, unmatched_samples
+from prognos.data.omics import Omics, read_omics, unmatched_samples
 from prognos.data.readers import read_table
 from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.model.model import Model
 from prognos.run.assembly import Features, assembled, chosen, usable
+from prognos.run.genomes import check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
 from prognos.run.named import named_columns
 from prognos.run.predictors import Predictors, choose_predictors
@@ -52,9 +55,10 @@ class Survey:
     """Of each omics file, unless they were joined to the table for an earlier model."""
     unmatched: dict[str, list[str]]
     """Samples that a file or the table lacks. Their ids are for the user's eyes only."""
+    genotypes: Genotypes | None
 
     def glimpse(self) -> TableBlock:
-        return _glimpse(self.predictors.block, self.features)
+        return _glimpse(self.predictors.block, self.features, self.genotypes)
 
 
 def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
@@ -73,14 +77,20 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     weights, outcome = _weights(table, named.get("weight")), None
     flow, starts = dict[str, int](), []
     files = read_omics(study.omics, table, study.id)
-    unmatched, column = unmatched_samples(files, table, study.id), _outcome(table, named, study)
-    lacking = {f"no sample in {each.name!r}": each.rows < 0 for each in files}
+    typed = _genotypes(table, study, earlier)
+    beside: list[Omics | Genotypes] = [*files, *filter(None, [typed])]
+    unmatched, column = unmatched_samples(beside, table, study.id), _outcome(table, named, study)
+    lacking = {f"no sample in {each.name!r}": each.rows < 0 for each in beside}
+    if typed and not earlier:
+        lacking[f"over {100 * study.mind:g}% of genotypes missing"] = poorly_typed(
+            typed, study.mind
+        )
     used: Ints = np.flatnonzero(~np.any([np.zeros(len(table), bool), *lacking.values()], axis=0))
     if column:
         used, flow = _usable_rows(column, lacking, weights)
     warnings += [f"Set aside: {counted(count, 'row')} with {why}." for why, count in flow.items()]
-    for each in files:
-        warnings += each.notes
+    for each in beside:
+        warnings += each.notes if earlier or each is not typed else []
         notes += [
             f"{counted(len(each.strangers), 'sample')} of {each.name!r} had no row in the table."
         ] * bool(each.strangers)
@@ -92,6 +102,9 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         if earlier:
             task = earlier.task.at(study.horizons) if study.horizons else earlier.task
             outcome = task.translated(*outcome)
+    if typed:
+        typed = typed.take(used) if earlier else cleaned(typed.take(used), outcome, study)
+        notes += [] if earlier else typed.notes
     facets = outcome[0].facets(outcome[1]) if outcome else []
     y = as_one(facets) if facets else None
     others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
@@ -102,12 +115,13 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
     features: list[Features] = []
     if earlier:
-        x = earlier.schema.encode(joined(table, files, earlier.wanted), warnings)
-        found = Predictors(TableBlock(earlier.schema, x), {}, [])
+        found = Predictors(
+            TableBlock(earlier.tabled, earlier.encode(table, files, warnings)), {}, []
+        )
     else:
         features, own = chosen(usable(files, table, study, notes), table, study)
         found = choose_predictors(table, own, set(named.values()), groups, facets + starts)
-    seen = _glimpse(found.block, features)
+    seen = _glimpse(found.block, features, typed)
     original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)
     warnings += found.warnings
     if copies := np.count_nonzero(original != np.arange(len(table))):
@@ -129,12 +143,21 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         flow,
         features,
         unmatched,
+        typed,
     )
 
 
-def _glimpse(block: TableBlock, features: list[Features]) -> TableBlock:
+def _genotypes(table: Table, study: Study, earlier: Model | None) -> Genotypes | None:
+    if earlier:
+        return earlier.genotypes(study.genotypes, table, study.id)
+    check_options(study)
+    return read_genotypes(study.genotypes, table, study.id) if study.genotypes else None
+
+
+def _glimpse(block: TableBlock, features: list[Features], typed: Genotypes | None) -> TableBlock:
     """The table's predictors and a few of each file's: enough to find copies, and an order."""
-    return assembled(block, [each.some() for each in features], np.arange(len(block.x)))
+    some = [each.some() for each in features]
+    return glimpse(assembled(block, some, np.arange(len(block.x))), typed)
 
 
 def _outcome(table: Table, named: dict[str, int], study: Study) -> Outcome | FollowUp | None:
@@ -162,7 +185,7 @@ def _usable_rows(
     used = np.flatnonzero(usable)
     if len(used) < FEWEST_PATIENTS:
         weighted = " and a weight above zero" if not weights.all() else ""
-        weighted += " and omics" * bool(lacking)
+        weighted += " and a sample in every file" * bool(lacking)
         raise InputError(
             f"{outcome.place} has {counted(len(used), 'sample')} with an outcome{weighted}. At "
             f"least {FEWEST_PATIENTS} are needed, of more than one class or value."

@@ -8,6 +8,7 @@ import numpy as np
 from prognos.arrays import Floats, Ints, Mask
 from prognos.cohort import Cohort
 from prognos.errors import InputError
+from prognos.screen import Screen
 from prognos.search.pipeline import generator
 
 FIRST_TRAINING = 0.4
@@ -21,6 +22,7 @@ class Fold:
     index: int
     train: Ints
     test: Ints
+    screen: Screen | None = None
 
 
 def make_folds(cohort: Cohort, rows: Ints, count: int, seed: int) -> list[Fold]:

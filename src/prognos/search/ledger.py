@@ -31,6 +31,8 @@ class Ledger:
     """Append-only. The first trial is the constant model."""
 
     folds: Sequence[Fold]
+    whole: Fold
+    """All the rows, for the refit."""
     trials: list[Trial] = field(default_factory=list)
 
     @property

@@ -26,9 +26,10 @@ Batch = tuple[Pipeline, ...]
 Shape = dict[str, Any]
 
 CONSTANT, PLAIN_LINEAR, COVARIATES = "constant", "plain linear", "covariates alone"
-BEST_SET, SIGNATURE = "the best set", "signature"
-BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "light")
+BEST_SET, SIGNATURE, GBLUP = "the best set", "signature", "GBLUP"
+BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "interactions", "light")
 """The files whose pipelines each read one part of the table."""
+GENETIC = ("genotypes", "interactions")
 WHOLE = ("printable", "signatures", "sets")
 
 
@@ -42,6 +43,8 @@ class Plan:
     seed: int
     blended: bool = True
     """Whether the model may be a blend of pipelines, and not just the best one."""
+    scan: float = 0
+    """The work that a fold's scan for interactions may take. Without any, nothing is screened."""
 
     def among(self, names: Collection[str]) -> "Plan":
         batches = (tuple(p for p in batch if p.name in names) for batch in self.batches)
@@ -74,20 +77,33 @@ def plan(
 ) -> Plan:
     """The `menu` is `full`, `light`, `plain`, `signature`, `printable`, or one kind of that."""
     about, width = cohort.about, len(cohort.blocks[TABLE].names)
-    several, adjusted = len(about.parts) > 1, bool(len(about.covariates))
-    alone = not (several or adjusted)
-    shared = {"effort": effort, "menu": menu, "adjusted": adjusted, "alone": alone}
+    several, adjusted, genetic = (
+        len(about.parts) > 1,
+        bool(len(about.covariates)),
+        cohort.genome_wide,
+    )
+    alone = not (several or adjusted or genetic)
+    shared = {
+        "effort": effort,
+        "menu": menu,
+        "adjusted": adjusted,
+        "alone": alone,
+        "genetic": genetic,
+    }
     whole = _shape(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
     # Without a gate, a pipeline reads the whole table at once.
     gated = not alone or width > MOST_COLUMNS or menu == "light"
     batches = list(_batches(["common"], whole, None))
-    if menu == "plain" or (several and menu != "light") or menu == "signature":
+    if menu in ("plain", "signature") or (several and menu != "light" and not genetic):
         found = _batches(["plain"], whole | {"menu": "plain"}, From() if gated else None)
         batches += [
             tuple(replace(p, family="" if menu == "plain" else None) for p in b) for b in found
         ]
     for name, part in about.parts.items() if menu in ("full", "light") else ():
         shape = _shape(cohort, part.columns, rows) | shared | {"assay": part.assay}
+        if part.assay == "genotypes":  # Its candidates are adjusted by the screen.
+            batches += _batches(GENETIC, shape | {"adjusted": False}, From(name), name)
+            continue
         names = BY_PART + ("sets",) * (several and not adjusted)
         batches += _batches(names, shape, From(name) if gated else None, name, several)
     # A printed model takes counts as they are, and any other as shares of the sample's depth.
@@ -104,6 +120,7 @@ def plan(
         metric or cohort.task.loss_metric,
         seed,
         settings["blended"],
+        settings["scan"],
     )
 
 
@@ -118,9 +135,11 @@ def _batches(
         for batch in file["batch"] if _applies(file, shape) else ():
             if not _applies(batch, shape):
                 continue
-            own = replace(gate or From(part), **batch["gate"]) if "gate" in batch else gate
-            first: tuple[Step, ...] = (own,) if own else ()
-            first += (Adjust(),) if part and shape["adjusted"] else ()
+            own, first = batch.get("gate", {}), tuple[Step, ...]()
+            if own is not False:
+                opening = replace(gate or From(part), **own) if own else gate
+                first = (opening,) if opening else ()
+                first += (Adjust(),) if part and shape["adjusted"] else ()
             found = (
                 _pipeline(first, batch, e, shape) for e in batch["pipeline"] if _applies(e, shape)
             )
@@ -153,6 +172,11 @@ def _shape(cohort: Cohort, among: Ints, rows: Ints) -> Shape:
         "batches": cohort.batches is not None,
         "files": any(part.filed for part in cohort.about.parts.values()),
         "sets": bool(np.isin(among, cohort.about.in_sets).any()),
+        "variants": cohort.genome is not None and bool(np.isin(cohort.genome.columns, among).any()),
+        "rare": cohort.task.risky
+        and cohort.task.width == 1
+        and len(rows) >= 2000
+        and not 0.1 < np.mean(cohort.task.arms(cohort.y[rows])[0]) < 0.9,
         "merits": cohort.about.merits is not None,
         "wide": columns > 500 or columns > max(100, len(rows)),
     }

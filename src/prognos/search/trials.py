@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -118,6 +118,7 @@ def _opened(cohort: Cohort, pipeline: Pipeline, unit: Unit) -> Stage:
         unit.fold.train,
     )
     train = cohort.sample(pipeline.block, rows, unit.deadline, read=not isinstance(gate, From))
+    train = replace(train, screen=unit.fold.screen)
     # The refit scores a row too, so that it is checked as any fold is.
     scored = unit.fold.test if len(unit.fold.test) else rows[:1]
     if not isinstance(gate, From):

@@ -23,9 +23,7 @@ class Adjust(Step):
         features, x = _prepared(
             sample, np.flatnonzero(~given), (Encode(), Impute(), Logarithm()), rng
         )
-        covariates, design = _prepared(
-            sample, np.flatnonzero(given), (Encode(), Impute(), Standardise(limit=1e6)), rng
-        )
+        covariates, design = covariates_of(sample, rng)
         weighted = design.T * sample.weights
         slopes = np.linalg.solve(
             weighted @ design + 1e-3 * np.eye(len(weighted), dtype=np.float32),
@@ -33,6 +31,13 @@ class Adjust(Step):
         )
         explained = Chain((covariates, Linear(slopes, np.zeros(x.shape[1], np.float32))))
         return Sum((features, explained), np.array([1, -1], np.float32))
+
+
+def covariates_of(sample: Sample, rng: Generator) -> tuple[Form, Floats]:
+    """The form that gives them as standardised numbers, and what it gives."""
+    given = np.flatnonzero(np.isin(sample.owners, sample.about.covariates))
+    steps = (Encode(), Impute(), Standardise(limit=1e6)) if len(given) else ()
+    return _prepared(sample, given, steps, rng)
 
 
 def _prepared(

@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from prognos.learners.printable import rounded
 from prognos.model.forms import Above, Form, Ramps, Waves
+from prognos.model.genetic_forms import Modes
 from prognos.sample import Sample
 from prognos.steps.base import Step
 
@@ -28,6 +29,13 @@ class Bend(Step):
         columns, piece = np.nonzero(wide & (wide.sum(axis=1, keepdims=True) > 1))
         height = np.full(len(columns), self.height / np.sqrt(self.pieces), np.float32)
         return Ramps(columns, knots[columns, piece], height / spans[columns, piece], height)
+
+
+class Inherit(Step):
+    """Add each variant's dominant, recessive and heterozygous codes."""
+
+    def fit(self, sample: Sample, rng: Generator) -> Form:
+        return Modes()
 
 
 class Cut(Step):

@@ -18,7 +18,7 @@ class Series:
     y: Floats
     low: Floats | None = None
     high: Floats | None = None
-    style: Literal["line", "points", "dots", "joined", "steps", "faint"] = "line"
+    style: Literal["line", "points", "dots", "joined", "steps", "faint", "guide"] = "line"
     """Between `low` and `high`, points have bars, joined or not, and the others a band."""
     colour: int | None = None
     """Its place in the palette, if not its own place in the chart."""
@@ -49,6 +49,14 @@ class Heat:
     """From about -2 to 2."""
     columns: dict[str, int]
     """Each run of columns: its name, and its length."""
+
+
+@dataclass(frozen=True)
+class Network:
+    title: str
+    caption: str
+    edges: dict[tuple[str, str], float]
+    """With their strengths."""
 
 
 def bins(predicted: Floats, most: int = 10) -> list[Ints]:

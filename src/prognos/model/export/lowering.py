@@ -11,6 +11,7 @@ from prognos.model import forms
 from prognos.model.assay_forms import Ranks, RowScores, Shares
 from prognos.model.export.graph import Graph, Node
 from prognos.model.forms import Form
+from prognos.model.genetic_forms import Modes, Polygenic
 from prognos.model.model import Model
 from prognos.model.trees import Trees
 from prognos.model.uncertainty import Instability, Interval, level_of
@@ -97,6 +98,11 @@ def lower(form: Form, x: Node) -> Node:
             return reduce(
                 Node.__add__, (((x - start) / span).clip(0, 1) for start, span in pieces)
             ) / len(form.spans)
+        case Polygenic():
+            return lower(form.spelled_out, x)
+        case Modes():
+            dominant, recessive = x.do("Min", 1), (x - 1).do("Max", 0)
+            return x.join(dominant, recessive, dominant - recessive)
         case forms.Ramps():
             if not len(form.columns):
                 return x

@@ -116,6 +116,14 @@ def _development(material: Material) -> list[str]:
             f"The covariates ({', '.join(validation['adjust'])}) entered a regression without "
             "penalty, and the other predictors were regressed on them within each fold."
         )
+    if genetics := summary.get("genetics"):
+        said.append(
+            "Components of ancestry were fitted within each fold, and entered without penalty. "
+            "Variants were screened within each fold. They were tested by a score test, whose "
+            "tails allow for the outcome's skew, at a Bonferroni threshold of "
+            f"{genetics['threshold']:.1e}. Interactions were tested by likelihood ratio, beside "
+            "their main effects."
+        )
     if summary.get("signature"):
         said.append(
             "Signatures were chosen within each fold by a vote of forward-backward selection, "

@@ -10,6 +10,7 @@ from prognos.report.document import Material
 from prognos.report.words import (
     assumed_rate,
     figure,
+    genetics_line,
     percent,
     series_of,
     signature_line,
@@ -25,6 +26,7 @@ def overview(material: Material) -> dict[str, str]:
         "What would it do in practice?": _in_practice(material) if predicts else "",
         "Can its numbers be taken at face value?": _face_value(material) if predicts else "",
         "What does it rely on most?": ", ".join(material.leading(5)) if predicts else "",
+        "Which variants matter?": genetics_line(summary),
         "Would a few markers do?": signature_line(summary, material.task) if predicts else "",
         "Are these patients like the first ones?": _alike(material),
         "Were there enough patients?": _enough(material),

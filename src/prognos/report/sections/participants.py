@@ -135,9 +135,11 @@ def table_one(material: Material) -> Blocks:
 
 def gaps(material: Material) -> Blocks:
     table = material.evidence.table
-    empty = empty_cells(table.x, table.levels)
+    empty = empty_cells(table.x[:, : table.held], table.levels[: table.held])
     if not empty.any():
-        yield "No predictor has a missing value."
+        yield (
+            f"No predictor{' but a variant' * (table.held < len(table.names))} has a missing value."
+        )
         return
     incomplete = int(empty.any(axis=1).sum())
     some = (
@@ -149,9 +151,11 @@ def gaps(material: Material) -> Blocks:
         f"{some} lack at least one value, in {counted(int(empty.any(axis=0).sum()), 'predictor')}. "
         "No row was left out for that: the model takes missing values as they come."
     )
-    shares = dict(zip(table.names, empty.mean(axis=0).tolist(), strict=True))
+    shares = dict(zip(table.names, empty.mean(axis=0).tolist(), strict=False))
     rows = [
-        [name, own[-1][1]] for name, own in _described(material).items() if own[-1][0] == "missing"
+        [name, own[-1][1]]
+        for name, own in _described(material).items()
+        if own[-1][0] == "missing" and name in shares
     ]
     rows = sorted(rows, key=lambda row: -shares[row[0]])[:OF_A_WIDE_TABLE]
     if rows:
@@ -184,7 +188,7 @@ def sample_size(material: Material) -> Blocks:
 
 
 def learning(material: Material) -> Blocks:
-    if material.external:
+    if material.external or material.evidence.cohort.genome_wide:
         return
     material.deadline.check()
     curve = learning_curve(

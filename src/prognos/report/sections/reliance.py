@@ -61,7 +61,7 @@ def importance(material: Material) -> Blocks:
 
 def refits(material: Material) -> Blocks:
     clusters = material.clusters(8 if material.summary["n_features"] <= 500 else 3)
-    if clusters and not material.external:
+    if clusters and not (material.external or material.evidence.cohort.genome_wide):
         material.deadline.check()
         refitter = Refitter.of(material.evidence.cohort, material.evidence.seed, material.deadline)
         rises = left_out(refitter, clusters, material.executor)

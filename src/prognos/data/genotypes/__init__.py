@@ -1,0 +1,1 @@
+"""Genotype files: reading, packing, filtering, and matching them to a model's variants."""

@@ -1,0 +1,1 @@
+"""Passes over packed genotypes: ancestry, kinship, polygenic models, tests and interactions."""

@@ -1,0 +1,127 @@
+"""Genotypes in a study: from their files, or from columns of the table that are 0, 1 and 2."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prognos.arrays import Array, Floats, Ints
+from prognos.blocks.genome import Genome, Genotyped
+from prognos.blocks.table import TableBlock
+from prognos.data.genotypes.calls import Calls
+from prognos.data.genotypes.known import read_genes, read_priors
+from prognos.data.genotypes.quality import filtered
+from prognos.data.genotypes.reading import Genotypes
+from prognos.data.genotypes.variants import Variants
+from prognos.data.groups import linked
+from prognos.data.schema import Schema
+from prognos.data.table import distinct_names
+from prognos.errors import InputError, counted
+from prognos.executor import threads
+from prognos.genetics.kinship import families
+from prognos.study import Study
+from prognos.tasks import Task
+
+FEWEST, WIDE, GLIMPSED = 5, 100, 300
+NEED_GENOTYPES = ("variant_scores", "genes")
+RELATED = (
+    "Nearly everyone is related, as in a laboratory or breeding population, so relatives cannot "
+    "be kept in one fold. The estimate is for new members of the same families or lines, and "
+    "will not hold for others. To estimate that, name the families with --group."
+)
+
+
+def check_options(study: Study) -> None:
+    for name in NEED_GENOTYPES:
+        if getattr(study, name) and not study.genotypes:
+            raise InputError(f"--{name.replace('_', '-')} needs --genotypes.")
+    if study.min_score is not None and not study.variant_scores:
+        raise InputError("--min-score needs --variant-scores.")
+    for name in "costs", "interpretable", "printed_as":
+        if getattr(study, name) and study.genotypes:
+            raise InputError(
+                f"--{name.replace('_', '-')} does not go with --genotypes. For a model of a few "
+                "variants, use --max-features."
+            )
+
+
+def cleaned(genotypes: Genotypes, outcome: tuple[Task, Array] | None, study: Study) -> Genotypes:
+    controls, chosen = np.ones(len(genotypes.rows), bool), np.ones(len(genotypes.calls), bool)
+    if outcome and outcome[0].risky and outcome[0].width == 1:
+        controls = outcome[0].arms(outcome[1])[0] == 0
+    if study.variant_scores:
+        scores = read_priors(study.variant_scores, genotypes.variants)
+        least = np.nanquantile(scores, 0.9) if study.min_score is None else study.min_score
+        chosen = scores >= least
+        note = f"Left out: {counted(int((~chosen).sum()), 'variant')} without a score of {least:g}."
+        genotypes = replace(genotypes, notes=[*genotypes.notes, note])
+    return filtered(genotypes, controls, chosen, study)
+
+
+def glimpse(block: TableBlock, genotypes: Genotypes | None) -> TableBlock:
+    """The block with a few of the variants."""
+    if genotypes is None:
+        return block
+    some = np.arange(0, len(genotypes.calls), 1 + len(genotypes.calls) // GLIMPSED)
+    x = np.hstack([block.x, genotypes.calls.dosages(some, genotypes.rows).T])
+    return TableBlock(_with_names(block.schema, genotypes.variants.take(some)), x)
+
+
+def _with_names(schema: Schema, variants: Variants) -> Schema:
+    return Schema(tuple(distinct_names([*schema.names, *variants.ids])), schema.kinds)
+
+
+def with_genome(
+    block: TableBlock, genotypes: Genotypes | None, study: Study
+) -> tuple[TableBlock, Genome | None]:
+    if genotypes is None:
+        return block, None if study.interpretable or study.printed_as else _in_table(block, study)
+    calls, people, variants = genotypes.calls, genotypes.rows, genotypes.variants
+    genes = read_genes(study.genes, variants) if study.genes else ()
+    columns = len(block.names) + np.arange(len(calls))
+    whole = TableBlock(_with_names(block.schema, variants), Genotyped.of(block.x, calls, people))
+    return whole, Genome(calls, people, columns, variants, True, genes, relief=study.relief)
+
+
+def _in_table(block: TableBlock, study: Study) -> Genome | None:
+    """Many are taken for genotypes only if they are as often heterozygous as genotypes are."""
+    columns = np.flatnonzero((block.levels == 0) & _coded(block.x[:: 1 + len(block.x) // 30]))
+    if len(columns) < max(FEWEST, 0.3 * len(block.names)):
+        return None
+    columns = columns[_coded(block.x[:, columns])]
+    x = block.x[:, columns]
+    if np.count_nonzero((x == 2).any(axis=0)) < max(FEWEST, 0.3 * len(columns)):
+        return None
+    calls, variants = Calls.of(x.T), Variants.unplaced(block.names[j] for j in columns)
+    genome = Genome(calls, np.arange(len(x)), columns, variants, False, relief=study.relief)
+    mixed = genome.tallies[2] / genome.tallies[0].clip(1) / np.square(genome.spreads)
+    typical = np.median(mixed)
+    wide = len(columns) > max(WIDE, 0.8 * len(block.names)) and (
+        typical < 0.1 or 0.8 < typical < 1.2
+    )
+    return replace(genome, wide=bool(wide))
+
+
+def _coded(x: Floats) -> Array:
+    return np.asarray(((x == 0) | (x == 1) | (x == 2) | np.isnan(x)).all(axis=0))
+
+
+def with_relatives(
+    genome: Genome | None, groups: Ints, study: Study, notes: list[str], warnings: list[str]
+) -> tuple[Genome | None, Ints]:
+    if not (genome and genome.wide):
+        return genome, groups
+    with threads(study.jobs) as executor:
+        family = families(genome, executor)
+    if family is None:
+        if study.group:
+            notes.append("Nearly everyone is related. The estimate is for new values of --group.")
+        else:
+            warnings.append(RELATED)
+        return replace(genome, related=True), groups
+    sizes = np.bincount(family[np.unique(genome.people, return_index=True)[1]])
+    if (sizes > 1).any():
+        notes.append(
+            f"{sizes[sizes > 1].sum():,} people have a relative of the second degree or closer. "
+            "Each family stays together in every split."
+        )
+    return genome, linked(groups, family)
