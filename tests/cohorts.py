@@ -109,9 +109,11 @@ def through(sample, *steps):
     return sample
 
 
-def risks(model, data):
+def risks(model, data, **files):
     """The numeric predictions, without their bounds."""
-    return model.predict(data).select_dtypes(float).filter(regex="^(p_|risk|pred)").to_numpy()
+    return (
+        model.predict(data, **files).select_dtypes(float).filter(regex="^(p_|risk|pred)").to_numpy()
+    )
 
 
 def tables_of(folder):

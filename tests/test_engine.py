@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_info
 
 import prognos
 from prognos.clock import Deadline, OutOfTimeError
-from prognos.data.readers import read_table
 from prognos.engine import learn
 from prognos.executor import threads
 from prognos.learners.boosting import Boosting
@@ -68,7 +67,7 @@ def test_the_estimate_holds_on_new_patients(runs, task):
             .map(float if task == "regression" else kind.labels.index)
             .to_numpy()
         )
-    predicted = kind.respond(run.model.scores(run.model.encode(read_table(fresh))))
+    predicted = kind.respond(run.model.scores(run.model.inputs(fresh)[1]))
     for name, estimate in run.summary["estimate"].items():
         if not kind.metrics[name].within:
             assert estimate["low"] < kind.metrics[name](predicted, y, weights) < estimate["high"]

@@ -9,6 +9,8 @@ import numpy as np
 from prognos.arrays import Floats, Ints
 
 Assay = Literal["plain", "counts", "abundances", "genotypes"]
+GENOTYPES = "genotypes"
+"""The name of their part."""
 
 
 @dataclass(frozen=True)

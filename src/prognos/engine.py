@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prognos.annotations import GENOTYPES
 from prognos.arrays import Floats, Ints
 from prognos.assess.assessment import Assessment, Baselines
 from prognos.assess.bootstrap import assess, favoured
@@ -105,6 +106,12 @@ def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         )
         paths = [path - path @ members / members.sum(axis=0) @ members.T for path in paths]
         sites = cohort.batches if sites is None else sites
+    adjusted = any(trial.pipeline.name == COVARIATES for trial in ledger.done)
+    if adjusted and sites is None and cohort.exchangeable:
+        # Pooled, a model of a few groups ranks below chance in each, so noise would gain on it.
+        sites = np.zeros(len(cohort), int)
+        for fold in ledger.folds:
+            sites[fold.test] = fold.index
     preferences = [trial.pipeline.learner.preferences() for trial in ledger.done[1:]]
     return Candidates(
         cohort.task,
@@ -118,6 +125,7 @@ def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         sites=None if sites is None else sites[rows],
         families=[trial.pipeline.family for trial in ledger.done[1:]],
         preferences={t: each for t, each in enumerate(preferences) if each is not None},
+        doubted=[t for t, each in enumerate(ledger.done[1:]) if each.pipeline.family == GENOTYPES],
         firm=COVARIATES,
         population=None if cohort.population is None else cohort.population[rows],
         blended=plan.blended,

@@ -25,7 +25,7 @@ class Ancestry:
 
 @dataclass(frozen=True)
 class Background:
-    """The model of covariates and ancestry, and the outcome that it leaves to the variants.
+    """The model of the table's predictors and ancestry, and what it leaves to the variants.
 
     Vectors over the rows are multiplied by `root`, the square root of their weights.
     """
@@ -38,15 +38,17 @@ class Background:
     """From the table to the design's first columns. Ancestry follows them."""
     ancestry: Ancestry
     coefficients: Floats
-    """Outputs by the design's columns, and then the intercept."""
+    """Of just the covariates and ancestry: outputs by the design's columns, then the intercept."""
     offsets: Floats
-    """The model's scores less the constant model's."""
+    """The whole model's scores less the constant model's."""
     basis: Floats
     """Orthonormal columns that span the design, the intercept and any batches."""
     from_basis: Floats
     """Turns weights of the basis into `coefficients`."""
     residuals: Floats
     """A Newton step for each output and row: on the scale of the scores, and beyond the basis."""
+    variances: Floats
+    """Of each row's outcome, as shares of their mean."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ def gmt(tmp_path):
     return path
 
 
+@pytest.mark.parametrize("task", ["multiclass", "survival"])
 def test_a_set_of_many_weak_genes_leads_the_ranking_and_is_enriched(task, gmt, tmp_path):
     table, x = assay(400, task=task)
     risk = 0.6 * x.iloc[:, 100:120].sum(axis=1).to_numpy()

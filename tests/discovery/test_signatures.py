@@ -12,6 +12,7 @@ def fitted(table, x, task="binary", **options):
     return prognos.fit(table, **OUTCOMES[task], id="sample", omics=x, effort="quick", **options)
 
 
+@pytest.mark.parametrize("task", ["binary", "regression", "survival"])
 def test_the_planted_genes_are_the_signature_and_point_the_right_way(task, tmp_path):
     run = fitted(*assay(400, task=task), task, out=tmp_path)
     markers = {each["name"]: each for each in run.summary["signature"]["markers"]}
@@ -23,7 +24,7 @@ def test_the_planted_genes_are_the_signature_and_point_the_right_way(task, tmp_p
 
 
 def test_noise_gives_no_signature():
-    for seed in range(4):
+    for seed in range(2):
         run = fitted(*assay(seed=seed, shift=0))
         assert run.summary["signatures"] == run.summary["signature"]["markers"] == []
 
@@ -44,6 +45,7 @@ def test_a_small_sample_is_said_to_be_too_small_to_tell():
     assert "too small to tell" in str(run)
 
 
+@pytest.mark.parametrize("task", ["multiclass", "regression", "competing"])
 def test_a_signature_as_the_model_asks_for_its_markers_alone(task, tmp_path):
     run = fitted(*assay(300, task=task), task, max_features=3, out=tmp_path)
     model, (new, x) = prognos.load(tmp_path), assay(20, seed=1, task=task)

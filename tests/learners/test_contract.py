@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from cohorts import TARGETS, TIMED, sample_of, through
+from pedigrees import screened_sample
 
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.learners import LEARNERS
@@ -13,9 +14,12 @@ from prognos.losses import LOSSES
 from prognos.steps.categories import Encode
 from prognos.steps.numbers import Impute, Standardise
 
-ANY_LOSS = [name for name, kind in LEARNERS.items() if kind.loss is None]
+GENETIC = ("Ancestral", "Blup", "Clumps", "SparseScore", "Cells")
+GENERAL = [name for name in LEARNERS if name not in (*GENETIC, "Balanced")]
+ANY_LOSS = [name for name in GENERAL if LEARNERS[name].loss is None]
 CASES = [(name, task, None) for name in ANY_LOSS for task in TARGETS]
-CASES += [(name, task, None) for name in LEARNERS if name != "Forest" for task in TIMED]
+CASES += [(name, task, None) for name in GENERAL if name != "Forest" for task in TIMED]
+CASES += [("Balanced", "binary", None)]
 CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in sorted(LOSSES)]
 
 
@@ -31,6 +35,8 @@ def learner(case):
 
 @pytest.fixture
 def sample(case):
+    if case[0] in GENETIC:
+        return screened_sample(case[1])
     sample = through(sample_of(case[1]), Encode(), Impute(), Standardise())
     return replace(sample, loss_name=case[2])
 
@@ -39,6 +45,10 @@ def fit(learner, sample):
     return learner.fit_task(sample, np.random.default_rng(0), sample.loss_name)
 
 
+SCREENED = [(name, task, None) for name in GENETIC for task in ("multiclass", "survival")]
+
+
+@pytest.mark.parametrize("case", CASES + SCREENED, ids=str)
 def test_each_point_has_a_form_that_gives_its_scores(learner, sample):
     path = fit(learner, sample)
     scores = path.scores(sample.x)

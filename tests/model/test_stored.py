@@ -20,7 +20,8 @@ MODELS = sorted(STORED.glob("*.prognos"))
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_a_stored_model_predicts_what_it_always_did(path):
     model = prognos.load(path)
-    predicted = model.predict(STORED / ("counts.csv" if model.files else "patients.csv"))
+    table = STORED / ("counts.csv" if model.files or model.variants else "patients.csv")
+    predicted = model.predict(table, genotypes=[STORED / "genotypes.raw"] * bool(model.variants))
     pd.testing.assert_frame_equal(
         predicted, pd.read_csv(path.with_suffix(".csv"), keep_default_na=False), rtol=1e-6
     )

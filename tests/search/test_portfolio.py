@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from cohorts import OUTCOMES, assay, clinic, intake_of, noise, sequenced
+from pedigrees import drawn
 
 import prognos
 from prognos.learners import LEARNERS
@@ -28,6 +30,8 @@ def test_every_step_learner_and_loss_has_a_place_in_the_portfolio(tmp_path):
     (table, x), joined = assay(), {"id": "sample", "feature_sets": sets}
     used = pipelines(table, "standard", omics=sequenced(x), **joined)
     used += pipelines(table, "standard", omics=x, adjust="age", **joined)
+    genotypes = pd.DataFrame(drawn(2000, 120)).assign(y=np.arange(2000) % 20 == 0)
+    used += pipelines(genotypes, "standard", target="y")
     for task, outcome in OUTCOMES.items():
         used += pipelines(clinic(1000, task=task), "standard", **outcome)
     cohort = intake_of(clinic()).cohort

@@ -41,6 +41,8 @@ WIDENING = 1.2
 
 This factor on the spread restores 95% coverage in the worst case, which is having no signal.
 """
+UNBLENDED = 1.5
+"""The same for one small model, which a few lucky columns can carry through every fold."""
 CLEAR_SIGNAL = (8, 16)
 """Between so many spreads above chance, the pairs cease to matter and the widening fades out."""
 
@@ -66,7 +68,7 @@ def assess(
     work = partial(_resample, candidates, weights, blend, baselines, list(candidates.task.metrics))
     parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
     values = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
-    widening = widening_for(values[MODEL][:, 0, 1], candidates.task)
+    widening = widening_for(values[MODEL][:, 0, 1], candidates.task, plan.blended)
     metrics = candidates.task.metrics.values()
     draws = {name: corrected(each, metrics, widening) for name, each in values.items()}
     times_out = np.sum([part.times_out for part in parts], axis=0)
@@ -133,14 +135,14 @@ def _resample(
     return Resamples(values, departures, squares, (times == 0).sum(axis=0))
 
 
-def widening_for(headline: Floats, task: Task) -> float:
-    headline = headline[np.isfinite(headline)]
+def widening_for(headline: Floats, task: Task, blended: bool) -> float:
+    headline, most = headline[np.isfinite(headline)], WIDENING if blended else UNBLENDED
     if len(headline) < 2 or not headline.std():
-        return WIDENING
+        return most
     above_chance = (
         headline.mean() - (next(iter(task.metrics.values())).chance or 0)
     ) / headline.std()
-    return float(np.interp(above_chance, CLEAR_SIGNAL, (WIDENING, 1)))
+    return float(np.interp(above_chance, CLEAR_SIGNAL, (most, 1)))
 
 
 def corrected(values: Floats, metrics: Iterable[Metric], widening: float) -> Floats:

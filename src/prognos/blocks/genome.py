@@ -43,9 +43,16 @@ class Genome:
 
     @cached_property
     def spreads(self) -> Floats:
-        """As in Hardy-Weinberg equilibrium. One that does not vary has an infinite spread."""
-        variances = self.means * (1 - self.means / 2)
-        return np.sqrt(np.where(variances > 1e-6, variances, np.inf))
+        """Those of hard calls. One that does not vary has an infinite spread."""
+        known, dosage, mixed = self.tallies
+        variances = ((2 * dosage - mixed) / known.clip(1) - self.means**2).astype(np.float32)
+        return np.sqrt(np.where(variances > 1e-5, variances, np.inf))
+
+    @cached_property
+    def heterozygosity(self) -> float:
+        """A typical variant's, over what random mating gives. It is near 0 in inbred lines."""
+        expected = self.tallies[0] * self.means * (1 - self.means / 2)
+        return float(np.median(self.tallies[2][expected > 0] / expected[expected > 0]))
 
     @cached_property
     def chromosomes(self) -> Ints:

@@ -60,14 +60,15 @@ class Loci:
 
     @property
     def threshold(self) -> float:
-        return ERROR_RATE / len(self.tests.z)
+        """Half the error rate is left for interactions."""
+        return ERROR_RATE / 2 / len(self.tests.z)
 
     def columns_of(self, term: Term) -> Ints:
         columns = self.screen.genome.columns[list(term.variants)]
         return columns if term.environment is None else np.append(columns, term.environment)
 
     def table(self) -> dict[str, Array]:
-        """A row for each variant. The effect of an allele is beside only covariates and ancestry."""
+        """A row for each variant. An allele's effect is beside no polygenic score."""
         genome, task, tests = self.screen.genome, self.cohort.task, self.tests
         slopes = (
             np.take_along_axis(self.screen.sums, tests.outputs[None], 0)[0] / self.screen.squares

@@ -83,7 +83,7 @@ def size_curve(result: Result, evidence: Evidence) -> Curve | None:
     own = by_size[chosen, np.arange(len(sides))]
     support, widening = (
         Support.of(among.task, among.y, among.groups, weights),
-        widening_for(own[1:, 1], among.task),
+        widening_for(own[1:, 1], among.task, blended=False),
     )
 
     def draws(each: Floats) -> Floats:

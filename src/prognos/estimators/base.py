@@ -70,7 +70,7 @@ class Auto(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
-        return self.model_.scores(self.model_.encode(self._table(X, reset=False)))
+        return self.model_.scores(self.model_.inputs(self._table(X, reset=False))[1])
 
     def _predictions(self, X: Any) -> Floats:
         scores = self._scores(X)

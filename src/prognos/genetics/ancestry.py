@@ -13,8 +13,8 @@ from prognos.screen import Ancestry, clumped
 
 MOST_VARIANTS, MOST_COMPONENTS = 20_000, 10
 FOUND, ITERATIONS = 16, 6
-STANDS_OUT = 1.12
-"""A component is kept if its variance is this many times that of the last one found."""
+STANDS_OUT = 1.08
+"""A component is kept if its variance is this many times what the last few point to."""
 LINKED, WINDOW = 0.2, 200
 
 
@@ -38,8 +38,9 @@ def ancestries(stream: Stream, folds: Sequence[Ints], rng: Generator) -> list[An
     found = []
     for rows, basis, image, product in zip(folds, bases, images, products, strict=True):
         values, vectors = np.linalg.eigh(basis @ image.T)
-        most = min(MOST_COMPONENTS, len(rows) // 20)
-        kept = np.flatnonzero(values > STANDS_OUT * values[0] + 1e-6)[::-1][:most]
+        trend = np.polyval(np.polyfit(np.arange(2, 8), values[2:8], 1), np.arange(FOUND))
+        standing = np.cumprod((values > STANDS_OUT * trend + 1e-6)[::-1]).sum()
+        kept = np.arange(FOUND)[::-1][: min(standing, MOST_COMPONENTS, len(rows) // 20)]
         turn = (vectors[:, kept] / values[kept]).T * np.float32(np.sqrt(len(rows)))
         found.append(Ancestry(variants, turn @ product * variances[:, variants], (turn @ image).T))
     return found

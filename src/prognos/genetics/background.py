@@ -1,25 +1,38 @@
-"""The model of covariates and ancestry, beyond which the variants must add something."""
+"""The model of the table's predictors and ancestry, to which the variants must add."""
 
 import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Ints
-from prognos.blocks.table import TABLE
+from prognos.blocks.table import TABLE, parameters
 from prognos.clock import Deadline
 from prognos.cohort import Cohort
 from prognos.learners.ridge import Ridge
 from prognos.screen import Ancestry, Background
-from prognos.steps.adjustment import covariates_of
+from prognos.steps.adjustment import as_numbers
+
+MOST_OTHERS = 50
+"""The parameters of the table's other predictors, for them to count as covariates here."""
 
 
 def background_of(cohort: Cohort, rows: Ints, ancestry: Ancestry, rng: Generator) -> Background:
-    sample = cohort.sample(TABLE, rows, Deadline())
-    form, covariates = covariates_of(sample, rng)
-    design = np.column_stack([covariates, ancestry.scores, np.ones(len(rows), np.float32)])
+    sample, about = cohort.sample(TABLE, rows, Deadline()), cohort.about
+    others = about.parts[TABLE].columns if cohort.genome_wide and TABLE in about.parts else ()
+    others = (
+        others
+        if parameters(sample.levels[list(others)]) <= min(MOST_OTHERS, len(rows) / 10)
+        else ()
+    )
+    form, covariates = as_numbers(sample, np.union1d(about.covariates, others).astype(int), rng)
+    design = np.column_stack([covariates.x, ancestry.scores, np.ones(len(rows), np.float32)])
     # The column of ones gives the ridge something to read, and is folded into its intercept.
-    fit = Ridge(300, 300, 1, tolerance=1e-4).fit(sample.showing(design), rng)
-    coefficients, scores = fit.weights[0].copy(), fit.scores(design)[0]
-    coefficients[:, -1] += fit.bias[0]
+    used = np.ones((2, design.shape[1]), bool)
+    used[0, : len(covariates.owners)] = np.isin(covariates.owners, about.covariates)
+    weights, bias = Ridge(tolerance=1e-3, iterations=100).on_subsets(
+        sample.showing(design), used, 0.1
+    )
+    weights[..., -1] += bias
+    coefficients, scores = weights[0], weights[1] @ design.T
     root, around = np.sqrt(sample.weights), sample.loss.expand(scores)
     batches = np.zeros(len(rows)) if sample.batches is None else sample.batches
     members = (batches[:, None] == np.unique(batches)[1:]).astype(np.float32)
@@ -43,4 +56,5 @@ def background_of(cohort: Cohort, rows: Ints, ancestry: Ancestry, rng: Generator
         basis,
         from_basis,
         (steps - steps @ basis @ basis.T).astype(np.float32),
+        around.curvature / sample.weights / np.maximum(curvature, 1e-12),
     )

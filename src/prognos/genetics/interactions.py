@@ -19,8 +19,8 @@ WORK = 5e9
 MOST_PEOPLE, MOST_OUTPUTS, CONTROLS_A_CASE = 20_000, 3, 4
 RELIEF_PEOPLE, RELIEF_WORK = 1500, 4e9
 TRIPLED, TESTED = 100, 200
-KINDS = 3
-"""Pairs, triples and environments share the error rate."""
+KINDS = 6
+"""Pairs, triples and environments share the half of the error rate that variants leave."""
 NEAR, LINKED = 5_000_000, 0.3
 """Variants are closely linked within so many bases, or past this squared correlation."""
 
@@ -92,10 +92,8 @@ class Scan:
         pairs = pairs[np.argsort(-gains, kind="stable")[:TESTED]]
         pool = self.strongest
         if len(pool) > TRIPLED:
-            paired = pairs[: TRIPLED // 8].ravel()
-            pool = np.array(
-                list(dict.fromkeys([*self.relieved(TRIPLED // 2), *paired, *pool[:TRIPLED]]))
-            )
+            relieved = self.relieved(TRIPLED // 2) if len(pool) <= 20 * TRIPLED else ()
+            pool = np.array([*dict.fromkeys([*relieved, *pairs[:12].ravel(), *pool[:TRIPLED]])])
         pool = np.sort(pool[:TRIPLED])
         triples = best_triples(Bits.of(genome, pool, *self.people), TESTED // 5)
         return np.unique(pairs, axis=0), pool[triples]

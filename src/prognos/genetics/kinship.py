@@ -12,7 +12,9 @@ from prognos.genetics.ancestry import common
 SECOND_DEGREE = 0.0884
 SCREENED, CHECKED, FEWEST = 2048, 16_384, 200
 """Numbers of variants. Every pair is screened, and those that may be related are checked."""
-PEOPLE_AT_ONCE = 256
+PEOPLE_AT_ONCE, SAMPLED = 256, 4000
+CLOSEST = 0.02
+"""Nearly all are related if this share of pairs is, and each has many relatives."""
 LARGEST_FAMILY = 0.1
 """As a share of the cohort."""
 
@@ -20,22 +22,22 @@ LARGEST_FAMILY = 0.1
 def families(genome: Genome, executor: Executor) -> Ints | None:
     """A number for each row, shared by close relatives; or None if nearly all are related."""
     rows = np.unique(genome.people, return_index=True)[1]
-    variants, heterozygous = (
-        common(genome, 0.1, CHECKED),
-        genome.tallies[2] / genome.tallies[0].clip(1),
-    )
+    variants, outbred = common(genome, 0.1, CHECKED), 0.5 < genome.heterozygosity < 1.2
     if len(variants) < FEWEST:
         return genome.people
-    if heterozygous[variants].sum() < 0.5 * np.square(genome.spreads[variants]).sum():
-        return None  # They are inbred lines.
     screened = variants[np.linspace(0, len(variants) - 1, min(len(variants), SCREENED)).astype(int)]
-    # Few variants, or few chromosomes, make strangers look like kin. The genome's halves tell how much.
-    some = (
-        rows[np.arange(2000) % len(rows)],
-        rows[(np.arange(2000) * 7 + 1 + len(rows) // 2) % len(rows)],
+    pairs = np.random.default_rng(0).choice(rows, (2, SAMPLED))
+    one, other = (
+        (kinship if outbred else _likeness)(genome, half, *pairs[:, pairs[0] != pairs[1]])
+        for half in np.array_split(screened, 2)
     )
-    halves = [kinship(genome, half, *some) for half in np.array_split(variants, 2)]
-    least = max(SECOND_DEGREE, 5.5 * float(np.subtract(*halves).std()) / 2)
+    closest = one >= np.quantile(one, 1 - min(max(CLOSEST, 15 / len(rows)), 1))
+    if other[closest].mean() > SECOND_DEGREE:
+        return None
+    if not outbred:
+        return genome.people
+    # With few variants or chromosomes, strangers look like kin. The halves show by how much.
+    least = max(SECOND_DEGREE, 5.5 * float(np.std(one - other)) / 2)
     first, second = _suspects(genome, screened, rows, 0.8 * least, executor)
     if len(first) > 50 * len(rows):
         return None
@@ -56,6 +58,12 @@ def kinship(genome: Genome, variants: Ints, first: Ints, second: Ints) -> Floats
         distance += np.square(a - b).sum(axis=0, where=known)
         mixed += (2 - np.abs(a - 1) - np.abs(b - 1)).sum(axis=0, where=known)
     return 0.5 - distance / np.maximum(2 * mixed, 1)
+
+
+def _likeness(genome: Genome, variants: Ints, first: Ints, second: Ints) -> Floats:
+    """Half the genomic relationship, for lines that have no heterozygotes to measure against."""
+    a, b = (genome.centred(variants, rows) for rows in (first, second))
+    return np.asarray(genome.spreads[variants] ** -2 @ (a * b) / len(variants) / 2)
 
 
 def _suspects(

@@ -14,7 +14,8 @@ from prognos.genetics.stream import Stream
 from prognos.screen import HERITABILITIES, Background
 
 PENALTIES = 1 / HERITABILITIES - 1
-MOST_ITERATIONS = 60
+FEWEST_ITERATIONS, MOST_ITERATIONS, WORK = 14, 60, 3e10
+"""A large cohort stops once it has read so many calls. Stopping early only shrinks more."""
 
 
 def even(stream: Stream) -> Floats:
@@ -53,11 +54,12 @@ def solved(
     soon: Deadline,
     tolerance: float = 0.05,
 ) -> list[Floats]:
-    """For each vector, the inverse of its kernel plus each penalty, times it. `soon` stops early."""
+    """Each vector times the inverse of its kernel plus each penalty. It stops by `soon`."""
     lengths = np.array([np.linalg.norm(start) + 1e-20 for start in starts], np.float32)
     bases = [start[None] / length for start, length in zip(starts, lengths, strict=True)]
     reduced = np.zeros((len(starts), MOST_ITERATIONS + 1, MOST_ITERATIONS + 1))
-    for size in range(1, MOST_ITERATIONS + 1):
+    calls = len(stream.genome.calls) * stream.genome.calls.people
+    for size in range(1, int(np.clip(WORK / calls, FEWEST_ITERATIONS, MOST_ITERATIONS)) + 1):
         newest = [basis[-1:] * own.root for basis, own in zip(bases, owners, strict=True)]
         images = stream.kernel(stream.padded([own.rows for own in owners], newest), variances)
         for k, own in enumerate(owners):

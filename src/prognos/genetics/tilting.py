@@ -45,7 +45,20 @@ class Tilting:
         for some in np.split(far, range(2000, len(far), 2000)):
             sizes = counts[some].clip(0)
             about = np.arange(3) - (sizes @ np.arange(3) / sizes.sum(axis=1))[:, None]
-            sums = sizes * about * (z[some] / np.sqrt((sizes * about**2).sum(axis=1)))[:, None]
+            spread = np.sqrt((sizes * about**2).sum(axis=1))
+            # Cases come in whole numbers, for which this is a correction for continuity.
+            nearer = (
+                z[some]
+                - np.sign(z[some])
+                * (not self.quantity)
+                * np.diff(self.values).max(initial=0)
+                / 4
+                / spread
+            )
+            sums = sizes * about * (nearer / spread)[:, None]
+            sizes += (
+                0.5 * (not self.quantity) * (sizes > 0.5)
+            )  # As Firth's does, it bounds the tilt.
             deviances[some] = 2 * self._likelihood(sizes, sums, np.vander(np.arange(3.0), 2))
         return np.asarray(np.log(2) + log_ndtr(-np.sqrt(self._studentised(deviances))))
 

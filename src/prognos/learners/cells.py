@@ -22,22 +22,21 @@ SMALLEST_LEAF = 3
 
 
 class Cells(Learner):
-    """The significant interactions, and then the best so many whether they are or not."""
+    """The interactions that pass each of `thresholds`, by their corrected p-values."""
 
-    counts: tuple[int, ...] = (1, 2, 5)
+    thresholds: tuple[float, ...] = (1e-4, 0.05, 2)
     precision: float = 2.0
     """Of a cell's prior."""
 
     def points(self) -> list[str]:
-        return ["the significant interactions", *(f"the best {count}" for count in self.counts)]
+        return [f"corrected p below {threshold:g}" for threshold in self.thresholds]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
         terms = sample.screened.terms
         sample = replace(sample, offsets=sample.screened.background.offsets)
-        significant = sum(term.log_p < np.log(0.05) for term in terms)
-        return FormPath(
-            [self._form(sample, terms[:count]) for count in (significant, *self.counts)]
-        )
+        counts = [sum(term.log_p < np.log(least) for term in terms) for least in self.thresholds]
+        forms = {count: self._form(sample, terms[:count]) for count in set(counts)}
+        return FormPath([forms[count] for count in counts])
 
     def _form(self, sample: Sample, terms: tuple[Term, ...]) -> Form:
         if not terms:

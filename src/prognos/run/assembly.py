@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.annotations import Annotations, Part, assay_of
+from prognos.annotations import GENOTYPES, Annotations, Part, assay_of
 from prognos.arrays import Ints
 from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE, TableBlock
@@ -117,7 +117,7 @@ def annotated(
     parts = {
         "forced": Part(apart),
         TABLE: _part(block, np.setdiff1d(own, apart), False),
-        "genotypes": Part(np.setdiff1d(variants, covariates), "genotypes"),
+        GENOTYPES: Part(np.setdiff1d(variants, covariates), "genotypes"),
     }
     for name, columns in files.items():
         parts[name + " file" * (name in parts)] = _part(block, np.setdiff1d(columns, taken), True)

@@ -21,7 +21,7 @@ from prognos.genetics.kinship import families
 from prognos.study import Study
 from prognos.tasks import Task
 
-FEWEST, WIDE, GLIMPSED = 5, 100, 300
+FEWEST, WIDE, MARKERS, GLIMPSED = 5, 100, 500, 300
 NEED_GENOTYPES = ("variant_scores", "genes")
 RELATED = (
     "Nearly everyone is related, as in a laboratory or breeding population, so relatives cannot "
@@ -83,22 +83,28 @@ def with_genome(
 
 
 def _in_table(block: TableBlock, study: Study) -> Genome | None:
-    """Many are taken for genotypes only if they are as often heterozygous as genotypes are."""
+    """Many are taken for genotypes if they are as often heterozygous as outbred or inbred ones.
+
+    Columns of 0 and 1 must be very many, and commoner than diagnoses are, as dominant markers are.
+    """
     columns = np.flatnonzero((block.levels == 0) & _coded(block.x[:: 1 + len(block.x) // 30]))
     if len(columns) < max(FEWEST, 0.3 * len(block.names)):
         return None
     columns = columns[_coded(block.x[:, columns])]
     x = block.x[:, columns]
-    if np.count_nonzero((x == 2).any(axis=0)) < max(FEWEST, 0.3 * len(columns)):
+    threefold = np.count_nonzero((x == 2).any(axis=0)) >= max(FEWEST, 0.3 * len(columns))
+    many = len(columns) > max(WIDE if threefold else MARKERS, 0.8 * len(block.names))
+    if not (threefold or many):
         return None
     calls, variants = Calls.of(x.T), Variants.unplaced(block.names[j] for j in columns)
-    genome = Genome(calls, np.arange(len(x)), columns, variants, False, relief=study.relief)
-    mixed = genome.tallies[2] / genome.tallies[0].clip(1) / np.square(genome.spreads)
-    typical = np.median(mixed)
-    wide = len(columns) > max(WIDE, 0.8 * len(block.names)) and (
-        typical < 0.1 or 0.8 < typical < 1.2
+    genome = Genome(calls, np.arange(len(x)), columns, variants, many, relief=study.relief)
+    if not threefold:
+        return genome if np.median(np.minimum(genome.means, 1 - genome.means)) >= 0.1 else None
+    return (
+        genome
+        if not 0.1 < genome.heterozygosity < 0.8 and genome.heterozygosity < 1.2
+        else replace(genome, wide=False)
     )
-    return replace(genome, wide=bool(wide))
 
 
 def _coded(x: Floats) -> Array:

@@ -29,6 +29,8 @@ SHIFT = 30.0
 """The prior precision of the shift about 0."""
 SEAM = 5.0
 """The prior precision of a trial's weight in one patch, about its mean weight."""
+EVIDENCE = 1.5
+"""The gain in log likelihood that a doubted trial must show."""
 CHOOSING_ROWS = 30_000
 """More rows would change the choice too little to pay for them."""
 
@@ -70,13 +72,15 @@ class Candidates:
     shifts: bool = True
     """Whether to calibrate the level too. Across sites or periods, no shift carries over."""
     sites: Ints | None = None
-    """If given, patients are ranked only against others of their own site."""
+    """If given, patients are ranked only against others of their own site, batch or fold."""
     population: Floats | None = None
     """How many each row stands for in the metrics, though not in the choice of weights."""
     families: Sequence[str | None] = ()
     """Each trial's, if they are not all one. Those of None are never chosen."""
     preferences: Mapping[int, Floats] = field(default_factory=dict)
     """For some trials, each point's log prior."""
+    doubted: Collection[int] = ()
+    """Trials that get no weight unless they each add something by themselves."""
     firm: str | None = None
     """The family whose weight stays at one."""
     quilted: bool = False
@@ -178,12 +182,24 @@ class Candidates:
     def _blend(self, points: Ints, leader: int, weights: Floats, start: Blend | None) -> Blend:
         if not self.blended:
             return self._weigh(points, weights, np.array([leader]), None)
-        blend = self._weigh(points, weights, self.eligible, start)
+        trials = [
+            t for t in self.eligible if t not in self.doubted or self._tells(t, points[t], weights)
+        ]
+        blend = self._weigh(points, weights, np.array(trials or [leader]), start)
         if self.metric == self.task.loss_metric:
             return blend
         # Weights are fitted to the loss, so by another metric one calibrated trial may do better.
         rivals = blend, self._weigh(points, weights, np.array([leader]), None)
         return min(rivals, key=lambda rival: float(self._cost(self.departure(rival), weights)))
+
+    def _tells(self, trial: int, point: int, weights: Floats) -> bool:
+        idle = float(self._idle @ weights)
+        gain = self.worth * (idle - self._losses[trial][point] @ weights)
+        return bool(gain > EVIDENCE * self.task.dispersion(idle / weights.sum()))
+
+    @cached_property
+    def _idle(self) -> Floats:
+        return self.task.tempered(self.task.losses(self._base, self.y), self.y)
 
     def costs(self, trial: int, weights: Floats) -> Floats:
         """How bad each point on a trial's path is, under each row of `weights`."""
@@ -207,10 +223,21 @@ class Candidates:
         return np.nan_to_num(-self.task.metrics[self.metric].sign * value)
 
     @cached_property
+    def _base(self) -> Floats:
+        """The scores that each trial but the firm one is to add to."""
+        firm = [self.paths[t][0] for t, family in enumerate(self.families) if self._is_firm(family)]
+        return np.asarray(sum(firm, self.null))
+
+    def _is_firm(self, family: str | None) -> bool:
+        return family is not None and family == self.firm
+
+    @cached_property
     def _losses(self) -> list[Floats]:
+        families = self.families or [""] * len(self.paths)
+        starts = (self.null if f is None or self._is_firm(f) else self._base for f in families)
         return [
-            self.task.tempered(self.task.losses(self.null + path, self.y), self.y)
-            for path in self.paths
+            self.task.tempered(self.task.losses(start + path, self.y), self.y)
+            for start, path in zip(starts, self.paths, strict=True)
         ]
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Ints
 from prognos.model.forms import Chain, Form, Linear, Select, Sum
 from prognos.sample import Sample
 from prognos.steps.base import Step
@@ -20,10 +20,11 @@ class Adjust(Step):
         given = np.isin(sample.owners, sample.about.covariates)
         if not given.any():
             return Chain(())
-        features, x = _prepared(
+        features, own = _prepared(
             sample, np.flatnonzero(~given), (Encode(), Impute(), Logarithm()), rng
         )
-        covariates, design = covariates_of(sample, rng)
+        covariates, beside = as_numbers(sample, np.flatnonzero(given), rng)
+        x, design = own.x, beside.x
         weighted = design.T * sample.weights
         slopes = np.linalg.solve(
             weighted @ design + 1e-3 * np.eye(len(weighted), dtype=np.float32),
@@ -33,16 +34,15 @@ class Adjust(Step):
         return Sum((features, explained), np.array([1, -1], np.float32))
 
 
-def covariates_of(sample: Sample, rng: Generator) -> tuple[Form, Floats]:
-    """The form that gives them as standardised numbers, and what it gives."""
-    given = np.flatnonzero(np.isin(sample.owners, sample.about.covariates))
-    steps = (Encode(), Impute(), Standardise(limit=1e6)) if len(given) else ()
-    return _prepared(sample, given, steps, rng)
+def as_numbers(sample: Sample, columns: Ints, rng: Generator) -> tuple[Form, Sample]:
+    """The form that gives these columns standardised and without gaps, and what it gives."""
+    steps = (Encode(), Impute(), Standardise(limit=1e6)) if len(columns) else ()
+    return _prepared(sample, columns, steps, rng)
 
 
 def _prepared(
     sample: Sample, columns: Ints, steps: tuple[Step, ...], rng: Generator
-) -> tuple[Form, Floats]:
+) -> tuple[Form, Sample]:
     forms: list[Form] = [Select(columns, sample.x.shape[1])]
     sample = replace(
         sample, x=forms[0](sample.x), levels=sample.levels[columns], owners=sample.owners[columns]
@@ -50,4 +50,4 @@ def _prepared(
     for step in steps:
         form, sample = step.fit_apply(sample, rng)
         forms.append(form)
-    return Chain(tuple(forms)), sample.x
+    return Chain(tuple(forms)), sample

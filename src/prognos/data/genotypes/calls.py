@@ -71,7 +71,7 @@ class Calls:
 
     def chunks(self, variants: Ints | None = None) -> Iterator[Ints]:
         variants = np.arange(len(self)) if variants is None else variants
-        step = max(CELLS_AT_ONCE // self.people, 32)
+        step = max(CELLS_AT_ONCE // 4 // self.people, 32)
         return (variants[start : start + step] for start in range(0, len(variants), step))
 
     def sums(self, who: Mask) -> Floats:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import chdtri, gammaln
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.data.genotypes.calls import KNOWN, Calls
@@ -12,8 +12,8 @@ from prognos.errors import InputError, counted
 from prognos.study import Study
 
 X, UNPAIRED = ("X", "23"), ("Y", "M", "MT")
-UNBALANCED = 0.1
-"""If so many variants fail Hardy and Weinberg's test, the cause is the mating and not the calls."""
+INFLATED = 1.5
+"""Past this inflation of the median, it is the mating that upsets Hardy and Weinberg's test."""
 
 
 def poorly_typed(genotypes: Genotypes, most: float) -> Mask:
@@ -52,14 +52,18 @@ def filtered(genotypes: Genotypes, controls: Mask, chosen: Mask, study: Study) -
         ),
     }
     sound = ~np.any(list(faults.values()), axis=0)
-    unbalanced = sound & (hardy_weinberg(*np.where(hemizygous, in_women, in_controls)) < study.hwe)
-    if unbalanced.sum() > UNBALANCED * sound.sum():
+    tested = np.where(hemizygous, in_women, in_controls)
+    unbalanced = hardy_weinberg(*tested) < study.hwe
+    people, alleles, mixed = tested
+    expected = alleles * (1 - alleles / np.maximum(2 * people, 1))
+    squares = people * np.square((expected - mixed) / np.maximum(expected, 1e-9))
+    if sound.sum() >= 100 and (inflation := np.median(squares[sound]) / chdtri(1, 0.5)) > INFLATED:
+        unbalanced &= squares > inflation * chdtri(1, study.hwe)
         notes.append(
-            f"{unbalanced.sum() / sound.sum():.0%} of the variants are out of Hardy-Weinberg "
-            "equilibrium, as in inbred or mixed populations, so none was left out for that."
+            "Variants depart from Hardy-Weinberg equilibrium across the genome, as in inbred or "
+            "mixed populations, so each was judged against the typical departure."
         )
-    else:
-        faults[f"out of Hardy-Weinberg equilibrium (p < {study.hwe:g})"] = unbalanced
+    faults[f"out of Hardy-Weinberg equilibrium (p < {study.hwe:g})"] = unbalanced
     for fault, failed in faults.items():
         if count := np.count_nonzero(kept & failed):
             notes.append(f"Left out: {counted(int(count), 'variant')} {fault}.")

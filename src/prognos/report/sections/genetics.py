@@ -23,7 +23,9 @@ def variants(material: Material) -> Blocks:
     if not (found and loci):
         return
     beside = f"{counted(found['n_components'], 'component')} of ancestry"
-    beside += ", the covariates" * bool(material.summary["validation"]["adjust"])
+    beside += ", the table's predictors" * bool(
+        len(loci.screen.background.coefficients.T) > found["n_components"] + 1
+    )
     beside += ", and the polygenic score of the other chromosomes" * bool(found["heritability"])
     yield f"{genetics_line(material.summary)} Each test allows for {beside}."
     heights = -loci.tests.log_p.clip(-690) / np.log(10)
