@@ -6,23 +6,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prognos.annotations import GENOTYPES
 from prognos.arrays import Floats, Ints
-from prognos.assess.assessment import Assessment, Baselines
+from prognos.assess.assessment import Assessment
 from prognos.assess.bootstrap import assess, favoured
 from prognos.assess.evidence import Evidence
 from prognos.assess.transport import assess_apart
 from prognos.clock import Deadline, OutOfTimeError
-from prognos.cohort import Cohort, effective_size
+from prognos.cohort import Cohort
 from prognos.errors import InputError
 from prognos.executor import Executor
 from prognos.genetics.screening import screens
 from prognos.model.model import Scorer
+from prognos.search.candidates import baselines_of, candidates_of
 from prognos.search.delivery import Member, merge
 from prognos.search.folds import Fold, make_folds
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.pipeline import generator
-from prognos.search.portfolio import BEST_SET, CONSTANT, COVARIATES, GBLUP, PLAIN_LINEAR, Plan
+from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
 
@@ -90,48 +90,6 @@ def learn(
     return Result(plan, ledger, candidates, blend, assessment, scorer)
 
 
-def _candidates(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
-    (null,), *paths = ledger.paths()
-    rows = ledger.rows
-    y = cohort.y[rows]
-    if not cohort.exchangeable:
-        y = np.concatenate(
-            [cohort.task.apart(cohort.y[f.test], cohort.weights[f.test]) for f in ledger.folds]
-        )
-    paths, sites = [path - null for path in paths], cohort.sites
-    if cohort.batches is not None and not np.array_equal(cohort.batches, np.asarray(sites)):
-        # Batches that are not held out whole are compared only within themselves.
-        members = (cohort.batches[rows][:, None] == np.unique(cohort.batches[rows])).astype(
-            np.float32
-        )
-        paths = [path - path @ members / members.sum(axis=0) @ members.T for path in paths]
-        sites = cohort.batches if sites is None else sites
-    adjusted = any(trial.pipeline.name == COVARIATES for trial in ledger.done)
-    if adjusted and sites is None and cohort.exchangeable:
-        # Pooled, a model of a few groups ranks below chance in each, so noise would gain on it.
-        sites = np.zeros(len(cohort), int)
-        for fold in ledger.folds:
-            sites[fold.test] = fold.index
-    preferences = [trial.pipeline.learner.preferences() for trial in ledger.done[1:]]
-    return Candidates(
-        cohort.task,
-        y,
-        cohort.groups[rows],
-        null,
-        paths,
-        plan.metric,
-        worth=effective_size(cohort.groups[rows], cohort.weights[rows]) / len(rows),
-        shifts=cohort.exchangeable,
-        sites=None if sites is None else sites[rows],
-        families=[trial.pipeline.family for trial in ledger.done[1:]],
-        preferences={t: each for t, each in enumerate(preferences) if each is not None},
-        doubted=[t for t, each in enumerate(ledger.done[1:]) if each.pipeline.family == GENOTYPES],
-        firm=COVARIATES,
-        population=None if cohort.population is None else cohort.population[rows],
-        blended=plan.blended,
-    )
-
-
 def _assess(
     cohort: Cohort,
     ledger: Ledger,
@@ -141,7 +99,7 @@ def _assess(
     executor: Executor,
     deadline: Deadline,
 ) -> Assessment:
-    weights, baselines = cohort.weights[ledger.rows], _baselines(ledger)
+    weights, baselines = cohort.weights[ledger.rows], baselines_of(ledger)
     if cohort.exchangeable:
         return assess(candidates, weights, blend, baselines, plan, executor, deadline)
     choices = []
@@ -154,30 +112,6 @@ def _assess(
             apart = _chosen_within(cohort, fold.train, ledger, plan, executor, limit)
         choices.append((apart or candidates.uninformed(), np.isin(ledger.rows, fold.test)))
     return assess_apart(candidates, weights, choices, baselines, plan, executor, deadline)
-
-
-def _baselines(ledger: Ledger) -> Baselines:
-    """With several parts, each by itself and all but each are among them."""
-    pipelines = [trial.pipeline for trial in ledger.done[1:]]
-    named = (PLAIN_LINEAR, COVARIATES, BEST_SET)
-    found: Baselines = {CONSTANT: []} | {
-        p.name: [t] for t, p in enumerate(pipelines) if p.name in named
-    }
-    if any(p.name == GBLUP for p in pipelines):  # It is the plain linear model of genotypes.
-        linear = (COVARIATES, GBLUP)
-        found[PLAIN_LINEAR] = [
-            t
-            for t, p in enumerate(pipelines)
-            if p.name in linear or p.name.startswith(PLAIN_LINEAR)
-        ]
-    families = {t: p.family for t, p in enumerate(pipelines) if p.family is not None}
-    parts = [family for family in dict.fromkeys(families.values()) if family != COVARIATES]
-    for part in parts if len(parts) > 1 else ():
-        found[f"only {part}"] = [
-            t for t, family in families.items() if family in (part, COVARIATES)
-        ]
-        found[f"without {part}"] = [t for t, family in families.items() if family != part]
-    return found
 
 
 def _chosen_within(
@@ -226,7 +160,7 @@ def search(
                 progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
         finally:
             limit.expire()  # After Ctrl-C, this stops the fits that are still running.
-    return ledger, _candidates(cohort, ledger, plan)
+    return ledger, candidates_of(cohort, ledger, plan)
 
 
 def _chosen(ledger: Ledger, blend: Blend) -> list[tuple[Trial, Floats, int]]:

@@ -31,6 +31,7 @@ class Background:
     """
 
     rows: Ints
+    groups: Ints
     root: Floats
     width: int
     """Of the table."""
@@ -83,6 +84,15 @@ class Screen:
         """Each variant's chi-squared, summed over the outputs."""
         noise = np.square(self.background.residuals).mean(axis=1, keepdims=True) + 1e-12
         return np.asarray((np.square(self.sums) / noise).sum(axis=0) / self.squares)
+
+    @cached_property
+    def people(self) -> tuple[Ints, Ints]:
+        """Who the rows are, and which of them each row is."""
+        return np.unique(self.genome.people[self.background.rows], return_inverse=True)
+
+    def by_person(self, residuals: Floats) -> Floats:
+        """Weighted sums, since it is people whose genotypes are independent draws, and not rows."""
+        return np.bincount(self.people[1], residuals * self.background.root).astype(float)
 
     def leading(self, most: int) -> Ints:
         """The table's columns of the variants that say most, alone or in an interaction."""

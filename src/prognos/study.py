@@ -169,6 +169,9 @@ class Study(BaseModel):
     relief: Literal["multisurf", "surf", "relieff"] = option(
         "multisurf", "Genotypes", "KIND", "The filter for interactions: multisurf, surf or relieff."
     )
+    genetics: bool = option(
+        True, "Genotypes", "", "Take columns of 0, 1 and 2 for genotypes, as is the default."
+    )
 
     subgroups: Names = option(
         (), "Report", "COLS", "Report performance within each of their values."

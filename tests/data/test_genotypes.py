@@ -196,7 +196,7 @@ def test_a_variant_takes_the_nearest_genes_name(text, tmp_path):
         (lambda bed: written(bed, X, iid=["p1"] * 101), "'p1' twice"),
         (lambda bed: written(bed, X, iid=list(map(str, range(101)))), "none of the table's ids"),
         (lambda bed: written(bed, 0 * X), "No variant"),
-        (lambda bed: bed.with_suffix(".bim").write_text("a b\n"), "damaged"),
+        (lambda bed: bed.with_suffix(".bim").write_text("a b\n"), r"bim, line 1 needs six"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused_with_the_cause(spoil, message, bed):
@@ -204,3 +204,25 @@ def test_a_file_that_cannot_be_used_is_refused_with_the_cause(spoil, message, be
     spoil(bed)
     with pytest.raises(prognos.InputError, match=message):
         taken(table, bed)
+
+
+def test_a_table_of_phenotypes_is_read_as_plink_reads_it(bed):
+    written(bed, X)
+    lines = [
+        f" F{i // 4}  p{i} {(1, 2, -9)[i % 3]} {-9 if i == 0 else i * 7 % 31}" for i in range(101)
+    ]
+    (path := bed.with_name("pheno.txt")).write_text("\n".join(["FID IID died age", *lines]))
+    intake = intake_of(path, id="IID", genotypes=bed)
+    assert (intake.cohort.task.name, len(intake.cohort), list(intake.excluded)) == (
+        "binary",
+        68,
+        ["FID"],
+    )
+    assert np.isnan(dosages(intake).age.p0)
+
+
+def test_y_is_left_out_by_its_number_too_and_costs_no_woman_her_place(bed):
+    x = drawn(100, 100)
+    x[:, 70:] = np.where(np.arange(100)[:, None] % 2, np.nan, 2 * (x[:, 70:] > 0))
+    intake = taken(written(bed, x, chromosome=["1"] * 50 + ["26"] * 20 + ["24"] * 30), bed)
+    assert (len(intake.cohort), len(intake.block.names)) == (100, 70)

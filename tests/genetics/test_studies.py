@@ -292,3 +292,37 @@ def test_genotypes_go_with_omics_sites_and_a_budget(bed):
     run = fitted(table, bed, omics=genes.set_axis(table.IID), site="site")
     assert all(block["gain"]["value"] > 0.01 for block in run.summary["blocks"])
     assert "budget ran out" in " ".join(fitted(table, bed, budget=0.01).summary["warnings"])
+
+
+@pytest.mark.parametrize("design", ["repeats", "twins", "weights", "sex"])
+def test_no_design_makes_noise_significant(design, bed):
+    x, rng, options = drawn(500, 800), np.random.default_rng(3), {}
+    shared, male = rng.normal(size=500), np.arange(500) % 2 == 0
+    about = {"chromosome": ["1"] * 400 + ["2"] * 300 + ["X"] * 100} if design == "sex" else {}
+    if design == "twins":
+        x, shared = x[:250].repeat(2, axis=0), shared[:250].repeat(2)
+    if design == "sex":
+        x[male, 700:], shared = 2 * rng.binomial(1, x[male, 700:] / 2), shared + 3 * male
+    table = written(bed, x, **about).assign(pressure=shared)
+    if design == "repeats":
+        table = pd.concat([table] * 4)
+    if design == "weights":
+        table, options = table.assign(w=np.where(rng.random(500) < 0.2, 10, 1)), {"weight": "w"}
+    table["pressure"] += rng.normal(0, 0.3, len(table))
+    summary = fitted(table, bed, "regression", **options).summary
+    assert (summary["interactions"], summary["genetics"]["loci"]) == ([], [])
+    assert 0.75 < summary["genetics"]["inflation"] < 1.25
+
+
+def test_calls_that_are_missing_or_of_no_named_allele_are_not_passed_over(polygenic, tmp_path):
+    run, new, _, x, alleles = polygenic
+    written(
+        other := tmp_path / "a.bed", np.where(np.arange(900)[:, None] == 700, np.nan, x), **alleles
+    )
+    with pytest.warns(prognos.InputWarning, match="For 1 of the people"):
+        assert run.model.predict(new[:2], genotypes=other).outside.tolist() == ["genotypes", ""]
+    head = " ".join(["FID IID PAT MAT SEX PHENOTYPE", *(f"rs{v}_0" for v in range(300))])
+    (raw := tmp_path / "a.raw").write_text(f"{head}\n0 p700 0 0 0 0{' 0' * 300}\n")
+    for file in other, raw:
+        with pytest.raises(prognos.InputError, match="lacks 300"):
+            run.model.predict(new[:1], genotypes=file)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, Mask
 from prognos.data.genotypes.calls import Calls
 from prognos.data.genotypes.variants import Variants
 
@@ -25,6 +25,8 @@ class Genome:
     related: bool = False
     """Whether so many are related that relatives cannot be kept together."""
     relief: str = "multisurf"
+    male: Mask | None = None
+    """Of the calls' people, if there are variants on X."""
 
     @cached_property
     def tallies(self) -> Floats:

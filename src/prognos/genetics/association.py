@@ -67,6 +67,17 @@ class MixedModel:
         plain, *weighted = self.stream.squares(self.stream.padded([found.rows], [weights]))
         return np.asarray(self.screen.squares * np.maximum(weighted / (plain + 1e-9), 1))
 
+    def design_effect(self, residuals: Floats, rng: Generator) -> float:
+        """How much more scores vary when rows share a person or family, or differ in weight."""
+        found = self.screen.background
+        if found.groups.max() + 1 == len(found.rows) and not np.ptp(found.root):
+            return 1.0
+        x = self.adjusted(rng.integers(len(self.groups), size=20 * PROBES))
+        each = (
+            np.bincount(found.groups, own * r / (r.std() + 1e-30)) for own in x for r in residuals
+        )
+        return max(float(np.mean([sums @ sums for sums in each])), 1.0)
+
     def scores(self, residuals: Floats) -> Floats:
         """Outputs by variants, from residuals shaped `(groups, outputs, rows)`."""
         found, groups = self.screen.background, self.groups
@@ -98,9 +109,10 @@ def associations(
         x, near = model.adjusted(order[leads]), alike[leads].max(axis=0) > 0.5
         own = (model.left_over(x, groups[order[leads]]) * x).sum(axis=1) / shuffled
         ratios[order[near]] = own[alike[leads].argmax(axis=0)[near]].clip(1e-3)
+    ratios *= model.design_effect(residuals.mean(axis=0), rng)
 
     def tested(z: Floats, tails: Floats) -> Floats:
-        each = zip(tails, z / np.sqrt(ratios), strict=True)
+        each = zip(map(screen.by_person, tails), z / np.sqrt(ratios), strict=True)
         return np.array(
             [Tilting.of(r, quantity).trends(own, screen.genome.counts) for r, own in each]
         )
@@ -117,7 +129,7 @@ def associations(
     if len(logs) > 1:  # Sidak's correction, which in the tail is Bonferroni's.
         chances = -np.expm1(len(logs) * np.log1p(-np.exp(log_p).clip(1e-10, 1 - 1e-10)))
         log_p = np.where(log_p < -20, log_p + np.log(len(logs)), np.log(chances))
-    tiltings = [Tilting.of(each, quantity) for each in residuals.mean(axis=0)]
+    tiltings = [Tilting.of(screen.by_person(each), quantity) for each in residuals.mean(axis=0)]
     return Associations(
         np.take_along_axis(z, best[None], 0)[0] / np.sqrt(ratios), best, log_p, tiltings
     )

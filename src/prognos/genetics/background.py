@@ -36,6 +36,8 @@ def background_of(cohort: Cohort, rows: Ints, ancestry: Ancestry, rng: Generator
     root, around = np.sqrt(sample.weights), sample.loss.expand(scores)
     batches = np.zeros(len(rows)) if sample.batches is None else sample.batches
     members = (batches[:, None] == np.unique(batches)[1:]).astype(np.float32)
+    if cohort.genome and cohort.genome.male is not None:  # Or X would be a marker of sex.
+        members = np.column_stack([members, cohort.genome.male[cohort.genome.people[rows]]])
     whole = np.column_stack([design, members - members.mean(axis=0)]) * root[:, None]
     basis, lengths, axes = np.linalg.svd(whole, full_matrices=False)
     kept = lengths > 1e-4 * lengths[0]
@@ -45,16 +47,18 @@ def background_of(cohort: Cohort, rows: Ints, ancestry: Ancestry, rng: Generator
     )
     curvature = around.curvature.sum(axis=1, keepdims=True) / sample.weights.sum()
     steps = -around.gradient / root / np.maximum(curvature, 1e-4)
+    explained = steps @ basis @ basis.T
     return Background(
         rows,
+        np.unique(sample.groups, return_inverse=True)[1],
         root,
         sample.x.shape[1],
         form,
         ancestry,
         coefficients,
-        scores - sample.null[:, None],
+        (scores - sample.null[:, None] + explained / root).astype(np.float32),
         basis,
         from_basis,
-        (steps - steps @ basis @ basis.T).astype(np.float32),
+        (steps - explained).astype(np.float32),
         around.curvature / sample.weights / np.maximum(curvature, 1e-12),
     )

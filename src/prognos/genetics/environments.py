@@ -65,11 +65,9 @@ def moderations(cohort: Cohort, screen: Screen, products: Floats, rng: Generator
         centre = np.average(exposed[k], weights=around.curvature[0] + 1e-12)
         vector = -around.gradient[0] / found.root * (exposed[k] - centre)
         vector -= found.basis @ (vector @ found.basis)
-        z = (
-            vector
-            @ (dosage * found.root)
-            / (vector.std() * np.sqrt(screen.squares[variant]) + 1e-30)
-        )
-        log_p = Tilting.of(vector, False).trends(np.array([z]), screen.genome.counts[[variant]])[0]
+        parts = np.bincount(found.groups, vector * dosage * found.root)
+        spread = max(vector.std() * np.sqrt(screen.squares[variant]), np.linalg.norm(parts), 1e-30)
+        tilting, z = Tilting.of(screen.by_person(vector), False), np.array([parts.sum() / spread])
+        log_p = tilting.trends(z, screen.genome.counts[[variant]])[0]
         terms.append(Term((variant,), int(columns[k]), float(log_p) + log(KINDS * statistics.size)))
     return terms

@@ -109,6 +109,7 @@ def interactions(
 ) -> Found:
     """P-values allow for every pair and triple in the genome, since the filters saw them all."""
     count, terms, linked, pools = len(screen.squares), [], 0, []
+    kin = screen.genome.related or screen.background.groups.max() + 1 < len(screen.people[0])
     outputs = np.argsort(screen.background.residuals.std(axis=1), kind="stable")[:MOST_OUTPUTS]
     for output in outputs.tolist():
         scan = Scan(screen, output, sets, work / len(outputs), rng, deadline)
@@ -118,10 +119,11 @@ def interactions(
         for tuples in filter(len, scan.candidates()):
             order, tilting = tuples.shape[1], tiltings[output]
             deviances, degrees = tilting.interactions(*_tables(screen, tuples, tilting), order)
-            if screen.genome.related:  # Relatives share more than the polygenic model took out.
+            if kin:  # Relatives share more than any polygenic model took out.
                 anyhow = rng.integers(count, size=(TESTED, order))
                 idle = tilting.interactions(*_tables(screen, anyhow, tilting), order)
-                deviances /= max(idle[0].sum() / max(idle[1].sum(), 1), 1)
+                # The excess counts for more, since in small cells it lengthens the tail too.
+                deviances /= 1 + 1.5 * max(idle[0].sum() / max(idle[1].sum(), 1) - 1, 0)
             logs = log_tail(deviances, degrees) + log(KINDS * len(outputs) * comb(count, order))
             close = np.array([_linked(screen, each) for each in tuples])
             linked += int(np.count_nonzero(close & (logs < log(0.05))))
@@ -134,7 +136,7 @@ def interactions(
 def _tables(screen: Screen, tuples: Ints, tilting: Tilting) -> tuple[Floats, Floats]:
     """Each cell's count of people, and the sum of their residuals. Gaps are left out."""
     genome, order, found = screen.genome, tuples.shape[1], []
-    people = genome.people[screen.background.rows]
+    people = screen.people[0]
     for variants in tuples:
         cells = 3.0 ** np.arange(order)[::-1] @ np.rint(genome.calls.dosages(variants, people))
         cells = np.fmin(cells, 3**order).astype(int)

@@ -40,7 +40,10 @@ def screens(
 
     def scanned(own: tuple[Screen, Floats, Generator]) -> Screen:
         screen, products, rng = own
-        tiltings = [Tilting.of(r, not cohort.task.risky) for r in screen.background.residuals]
+        tiltings = [
+            Tilting.of(screen.by_person(r), not cohort.task.risky)
+            for r in screen.background.residuals
+        ]
         terms = interactions(screen, tiltings, variant_sets(cohort), work, rng, deadline).terms
         terms += moderations(cohort, screen, products, rng)
         return replace(screen, terms=distinct(screen, terms, MOST_TERMS))

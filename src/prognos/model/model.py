@@ -16,6 +16,7 @@ from prognos.blocks.table import TABLE
 from prognos.data.cells import Mark
 from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
+from prognos.data.genotypes.calls import MOST_ABSENT
 from prognos.data.genotypes.variants import Variants
 from prognos.data.omics import Joined, Omics, in_words, joined, read_omics, unmatched_samples
 from prognos.data.readers import read_table
@@ -90,8 +91,9 @@ class Model:
     @property
     def used(self) -> tuple[str, ...]:
         """The predictors that make any difference."""
-        reliance = self.form.reliance(np.ones(self.task.width))
-        used = {name for name, amount in zip(self.schema.names, reliance, strict=True) if amount}
+        used = {
+            name for name, amount in zip(self.schema.names, self._reliance, strict=True) if amount
+        }
         return tuple(name for name in self.predictors if name in used)
 
     @property
@@ -174,6 +176,9 @@ class Model:
         if self.profile:
             own = self.profile.head(self.held) if self.variants else self.profile
             columns |= own.flags(x[:, : self.held], self.levels[: self.held], self.schema.names)
+        if isinstance(x, Genotyped):
+            untyped = x.calls.lacking(self._reliance[self.held :])[x.people] > MOST_ABSENT
+            columns["in_range"][untyped], columns["outside"][untyped] = False, "genotypes"
         return self._with_id(table, list(columns.items()))
 
     def explanations(
@@ -238,8 +243,12 @@ class Model:
 
         assert self.profile
         found = read_genotypes(sources, table, id, keys_of(self.variants))
-        reliance = self.form.reliance(np.ones(self.task.width))[self.held :]
-        return matched(found, self.variants, self.profile.mean[self.held :], reliance)
+        own = slice(self.held, None)
+        return matched(found, self.variants, self.profile.mean[own], self._reliance[own])
+
+    @cached_property
+    def _reliance(self) -> Floats:
+        return self.form.reliance(np.ones(self.task.width))
 
     @property
     def held(self) -> int:

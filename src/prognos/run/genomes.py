@@ -7,6 +7,8 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.genome import Genome, Genotyped
 from prognos.blocks.table import TableBlock
+from prognos.data.cells import category_key
+from prognos.data.codes import without_codes
 from prognos.data.genotypes.calls import Calls
 from prognos.data.genotypes.known import read_genes, read_priors
 from prognos.data.genotypes.quality import filtered
@@ -14,7 +16,7 @@ from prognos.data.genotypes.reading import Genotypes
 from prognos.data.genotypes.variants import Variants
 from prognos.data.groups import linked
 from prognos.data.schema import Schema
-from prognos.data.table import distinct_names
+from prognos.data.table import Table, distinct_names
 from prognos.errors import InputError, counted
 from prognos.executor import threads
 from prognos.genetics.kinship import families
@@ -22,6 +24,7 @@ from prognos.study import Study
 from prognos.tasks import Task
 
 FEWEST, WIDE, MARKERS, GLIMPSED = 5, 100, 500, 300
+PEDIGREE = ("FID", "PAT", "MAT", "SID")
 NEED_GENOTYPES = ("variant_scores", "genes")
 RELATED = (
     "Nearly everyone is related, as in a laboratory or breeding population, so relatives cannot "
@@ -42,6 +45,23 @@ def check_options(study: Study) -> None:
                 f"--{name.replace('_', '-')} does not go with --genotypes. For a model of a few "
                 "variants, use --max-features."
             )
+
+
+def as_plink_means(table: Table) -> Table:
+    """In a table of phenotypes, -9 is a gap, and a pedigree's ids are no predictors."""
+    why = "a family's or a parent's id. To keep families together, name it with --group"
+    ids = [j for j, name in enumerate(table.names) if name.lstrip("#").upper() in PEDIGREE]
+    table = replace(table, withheld=dict.fromkeys(ids, why) | table.withheld)
+    holding = (table.numbers == -9).any(axis=0)
+    for j, cells in table.texts.items():
+        holding[j] = "-9" in map(category_key, cells.values)
+    coded = [f"{table.names[j]}=-9" for j in np.flatnonzero(holding)]
+    if not coded:
+        return table
+    note = "The value -9 was taken for a missing one, as PLINK takes it."
+    return replace(
+        without_codes(table, coded), missing=(*table.missing, *coded), notes=[*table.notes, note]
+    )
 
 
 def cleaned(genotypes: Genotypes, outcome: tuple[Task, Array] | None, study: Study) -> Genotypes:
@@ -74,12 +94,16 @@ def with_genome(
     block: TableBlock, genotypes: Genotypes | None, study: Study
 ) -> tuple[TableBlock, Genome | None]:
     if genotypes is None:
-        return block, None if study.interpretable or study.printed_as else _in_table(block, study)
+        wanted = study.genetics and not (study.interpretable or study.printed_as)
+        return block, _in_table(block, study) if wanted else None
     calls, people, variants = genotypes.calls, genotypes.rows, genotypes.variants
     genes = read_genes(study.genes, variants) if study.genes else ()
+    male = genotypes.male if genotypes.male.any() else None
     columns = len(block.names) + np.arange(len(calls))
     whole = TableBlock(_with_names(block.schema, variants), Genotyped.of(block.x, calls, people))
-    return whole, Genome(calls, people, columns, variants, True, genes, relief=study.relief)
+    return whole, Genome(
+        calls, people, columns, variants, True, genes, relief=study.relief, male=male
+    )
 
 
 def _in_table(block: TableBlock, study: Study) -> Genome | None:
@@ -116,6 +140,12 @@ def with_relatives(
 ) -> tuple[Genome | None, Ints]:
     if not (genome and genome.wide):
         return genome, groups
+    if not study.genotypes:
+        (notes if genome.counts[:, 2].any() else warnings).append(
+            f"{len(genome.columns):,} columns look like genetic markers, and were analysed "
+            "as such. "
+            "If they are not, add --no-genetics."
+        )
     with threads(study.jobs) as executor:
         family = families(genome, executor)
     if family is None:

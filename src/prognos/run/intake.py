@@ -103,23 +103,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         if earlier
         else {each.omics.name: np.arange(*ends[k : k + 2]) for k, each in enumerate(found.features)}
     )
-    by = {
-        table.names[j]: subgroups(table, j)
-        for j in sorted(table.matching(study.subgroups, "subgroups"))
-    }
-    by |= {
-        table.names[named[role]]: sites(table, named[role], role)
-        for role in ("site", "batch")
-        if role in named
-    }
-    strata = {name: (codes[rows], labels) for name, (codes, labels) in by.items()}
-    held_out, batches = (
-        strata[table.names[named[role]]][0] if role in named else None for role in ("site", "batch")
-    )
-    if batches is not None and enough_to_hold_out(
-        batches, task, y[rows], table.place(named["batch"])
-    ):
-        held_out = batches if held_out is None and times is None else held_out
+    strata, held_out, batches = _strata(found, study, task, y[rows], rows)
     cohort = Cohort(
         task,
         task.prepared(y[rows], weights),
@@ -162,6 +146,28 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         notes,
         files,
         found.unmatched,
+    )
+
+
+def _strata(
+    found: Survey, study: Study, task: Task, y: Array, rows: Ints
+) -> tuple[dict[str, tuple[Ints, list[str]]], Ints | None, Ints | None]:
+    """What to report by; what to hold out whole; and the batches."""
+    table, named = found.table, found.named
+    by = {j: subgroups(table, j) for j in sorted(table.matching(study.subgroups, "subgroups"))}
+    by |= {
+        named[role]: sites(table, named[role], role) for role in ("site", "batch") if role in named
+    }
+    held_out, batches = (by[named[r]][0][rows] if r in named else None for r in ("site", "batch"))
+    enough = batches is not None and enough_to_hold_out(
+        batches, task, y, table.place(named["batch"])
+    )
+    if enough and not (study.site or study.order_by):
+        held_out = batches
+    return (
+        {table.names[j]: (codes[rows], labels) for j, (codes, labels) in by.items()},
+        held_out,
+        batches,
     )
 
 

@@ -20,7 +20,7 @@ from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.model.model import Model
 from prognos.run.assembly import Features, assembled, chosen, usable
-from prognos.run.genomes import check_options, cleaned, glimpse
+from prognos.run.genomes import as_plink_means, check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
 from prognos.run.named import named_columns
 from prognos.run.predictors import Predictors, choose_predictors
@@ -65,6 +65,7 @@ def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
     spelled = tuple(name for role in SPELLED if (name := getattr(study, role)) is not None)
     mark = earlier.decimal if earlier else None
     table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary, mark))
+    table = as_plink_means(table) if study.genotypes else table
     if earlier and earlier.missing:
         table = without_codes(table, earlier.missing, required=False)
     return without_codes(table, study.missing) if study.missing else table

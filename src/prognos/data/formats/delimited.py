@@ -38,6 +38,10 @@ def read(path: Path, request: Request) -> Table:
         return read_series_matrix(source, text, request.verbatim)
     first_line = text[: _after_lines(text, 0, 1)]
     limits.check_shape(source, 0, max(map(first_line.count, SEPARATORS)) + 1)
+    if not re.search(f"[{SEPARATORS}]", top := text[: _after_lines(text, 0, HEAD_ROWS)]):
+        widths = {len(line.split()) for line in top.split("\n")} - {0}
+        if len(widths) == 1 and widths != {1}:  # Spaces separate the cells, as in PLINK's tables.
+            text = re.sub(" +", "\t", re.sub(r"(?m)^ +| +$", "", text))
     few, many = _after_lines(text, 0, 8), _after_lines(text, 0, 4 * HEAD_ROWS)
     head = text[: min(many, max(few, _after_lines(text, HEAD_SIZE, 1)))]
     if not re.search(rf"[^\s\"{SEPARATORS}]", head):

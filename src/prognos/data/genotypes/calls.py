@@ -8,6 +8,8 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints, Mask
 
 CELLS_AT_ONCE = 1 << 22
+MOST_ABSENT = 0.2
+"""Of a model's reliance on variants, for a prediction to be trusted."""
 KNOWN, DOSAGE, HETEROZYGOUS = np.eye(3, dtype=np.float32)
 """Codings. Any other is a sum of multiples of these."""
 
@@ -82,6 +84,13 @@ class Calls:
             for chunk in self.chunks()
         ]
         return np.concatenate(found, axis=1, dtype=float).transpose(2, 0, 1)
+
+    def lacking(self, weights: Floats) -> Floats:
+        """For each person, the share of these weights that their missing calls have."""
+        lost, total = np.zeros(self.people), max(weights.sum(), 1e-30)
+        for chunk in self.chunks(np.flatnonzero(weights)):
+            lost += (weights[chunk] / total).astype(np.float32) @ (1 - self.coded(chunk, KNOWN))
+        return lost
 
     def turn_round(self, variants: Ints) -> None:
         """Count the other allele of these, in place."""

@@ -59,6 +59,9 @@ def plink1(path: Path) -> Opened:
     from bed_reader import open_bed
 
     people, lines = _cells(_beside(path, ".fam")), _cells(_beside(path, ".bim"))
+    for suffix, rows in (".fam", people), (".bim", lines):
+        if short := [k for k, row in enumerate(rows, start=1) if len(row) != 6]:
+            raise InputError(f"{path.with_suffix(suffix)}, line {short[0]} needs six columns.")
     records = [(name, c, int(float(at)), a1, a2) for c, name, _, at, a1, a2 in lines]
     if path.stat().st_size != 3 + len(records) * -(-len(people) // 4):
         raise InputError(f"{path} is cut short, or its .bim and .fam belong to another file.")
@@ -103,6 +106,10 @@ def vcf(path: Path) -> Opened:
 
     def variants(wanted: Ints) -> Iterator[tuple[Record, Array]]:
         for each in file:
+            if not {"GT", "DS"} & set(each.FORMAT) or ("GT" in each.FORMAT and each.ploidy > 2):
+                raise InputError(
+                    f"{path} needs GT of at most two alleles, or DS, at {each.CHROM}:{each.POS}."
+                )
             calls = (
                 np.where(each.gt_types == 3, np.nan, each.gt_types) if "GT" in each.FORMAT else 0
             )

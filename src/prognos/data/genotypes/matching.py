@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
-from prognos.data.genotypes.calls import Calls
+from prognos.data.genotypes.calls import MOST_ABSENT, Calls
 from prognos.data.genotypes.quality import coded_by_sex
 from prognos.data.genotypes.reading import Genotypes
-from prognos.data.genotypes.variants import Variants
+from prognos.data.genotypes.variants import Variants, place_of
 from prognos.errors import InputError, counted, listing
 
 COMPLEMENTS = str.maketrans("ACGT", "TGCA")
-MOST_ABSENT = 0.2
-"""Of the model's reliance on variants."""
 CLEARLY_MINOR, FEWEST_PEOPLE = 0.35, 30
 """With these, a frequency tells the alleles of an A/T or C/G variant apart."""
 
 
 def keys_of(variants: Variants) -> set[Any]:
-    return {*variants.ids, *zip(variants.chromosomes, variants.positions.tolist(), strict=True)}
+    return {*variants.ids, *variants.places()}
 
 
 def matched(genotypes: Genotypes, panel: Variants, means: Floats, reliance: Floats) -> Genotypes:
@@ -39,7 +37,7 @@ def matched(genotypes: Genotypes, panel: Variants, means: Floats, reliance: Floa
     # If nothing speaks of another strand, the alleles are as they are written.
     doubtful = ambiguous & (flipped.any() or contrary.sum() > 0.1 * clear.sum())
     swapped, sources = swapped ^ (doubtful & contrary), np.where(doubtful & ~clear, -1, sources)
-    absent = sources < 0
+    absent = (sources < 0) | (known == 0)
     if (share := reliance[absent].sum() / max(reliance.sum(), 1e-30)) > MOST_ABSENT:
         leading = [panel.ids[v] for v in np.argsort(-reliance * absent)[: min(absent.sum(), 5)]]
         raise InputError(
@@ -60,18 +58,23 @@ def matched(genotypes: Genotypes, panel: Variants, means: Floats, reliance: Floa
         for what, which in counts.items()
         if which.any()
     ]
+    if count := int((whole.lacking(reliance) > MOST_ABSENT).sum()):
+        notes.append(
+            f"For {count:,} of the people, missing calls carry over {MOST_ABSENT:.0%} of the "
+            "model's weight, so their predictions are too near the average."
+        )
     return replace(genotypes, calls=whole, variants=panel, notes=notes)
 
 
 def _partners(panel: Variants, file: Variants) -> tuple[Ints, Mask, Mask]:
     """Each variant's place in the file or -1; whether it counts the other allele; or strand."""
     by_id, by_place = {name: v for v, name in enumerate(file.ids)}, dict[Any, list[int]]()
-    for v, place in enumerate(zip(file.chromosomes, file.positions.tolist(), strict=True)):
+    for v, place in enumerate(file.places()):
         by_place.setdefault(place, []).append(v)
     found = []
     each = zip(*vars(panel).values(), strict=True)
     for name, chromosome, position, *own in each:
-        near = by_place.get((chromosome, int(position)), []) if position else []
+        near = by_place.get(place_of(chromosome, int(position)), []) if position else []
         options = (
             (v, swap, flip)
             for flip in (False, True)
@@ -88,4 +91,8 @@ def _agree(own: list[str], counting: str, other: str, flip: bool) -> bool:
     """An allele that a file does not name agrees with any."""
     theirs = [allele.translate(COMPLEMENTS) if flip else allele for allele in (counting, other)]
     named = [a == b for a, b in zip(own, theirs, strict=True) if a and b]
-    return all(named) and not (flip and (len(named) < 2 or len("".join(own)) > 2))
+    return (
+        bool(counting or other)
+        and all(named)
+        and not (flip and (len(named) < 2 or len("".join(own)) > 2))
+    )

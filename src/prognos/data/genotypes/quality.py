@@ -6,24 +6,36 @@ import numpy as np
 from scipy.special import chdtri, gammaln
 
 from prognos.arrays import Floats, Ints, Mask
-from prognos.data.genotypes.calls import KNOWN, Calls
+from prognos.data.genotypes.calls import HETEROZYGOUS, Calls
 from prognos.data.genotypes.reading import Genotypes
 from prognos.errors import InputError, counted
 from prognos.study import Study
 
-X, UNPAIRED = ("X", "23"), ("Y", "M", "MT")
+X, UNPAIRED, NUMBERED = ("X", "23"), ("Y", "M", "MT"), ("24", "26")
 INFLATED = 1.5
 """Past this inflation of the median, it is the mating that upsets Hardy and Weinberg's test."""
 
 
 def poorly_typed(genotypes: Genotypes, most: float) -> Mask:
     """The table's rows whose person lacks over this share of the calls."""
-    calls = genotypes.calls
-    paired = np.flatnonzero(~np.isin(genotypes.variants.chromosomes, UNPAIRED))
-    known = np.zeros(calls.people)
-    for chunk in calls.chunks(paired):
-        known += calls.coded(chunk, KNOWN).sum(axis=0)
-    return (known < (1 - most) * len(paired) - 1e-6)[genotypes.rows] & (genotypes.rows >= 0)
+    lacking = genotypes.calls.lacking(1.0 * ~unpaired(genotypes))
+    return (lacking > most + 1e-5)[genotypes.rows] & (genotypes.rows >= 0)
+
+
+def unpaired(genotypes: Genotypes) -> Mask:
+    """On Y or the mitochondrion. PLINK 1 numbers them, and then the calls show which is meant."""
+    calls, chromosomes = genotypes.calls, np.array(genotypes.variants.chromosomes)
+    found = np.isin(chromosomes, UNPAIRED)
+
+    def heterozygous(variants: Ints) -> float:
+        return float(calls.coded(variants[:: 1 + len(variants) // 200], HETEROZYGOUS).mean())
+
+    for number in NUMBERED:
+        if (own := chromosomes == number).any() and not own.all():
+            found |= own & (
+                heterozygous(np.flatnonzero(own)) < 0.1 * heterozygous(np.flatnonzero(~own))
+            )
+    return found
 
 
 def filtered(genotypes: Genotypes, controls: Mask, chosen: Mask, study: Study) -> Genotypes:
@@ -40,7 +52,7 @@ def filtered(genotypes: Genotypes, controls: Mask, chosen: Mask, study: Study) -
     frequency = dosage / np.maximum(2 * known, 1)
     notes, kept = list(genotypes.notes), chosen.copy()
     faults = {
-        "on Y or the mitochondrion": np.isin(variants.chromosomes, UNPAIRED),
+        "on Y or the mitochondrion": unpaired(genotypes),
         "that repeated another": ~np.isin(
             np.arange(len(calls)), np.unique(variants.ids, return_index=True)[1]
         ),
@@ -79,7 +91,10 @@ def filtered(genotypes: Genotypes, controls: Mask, chosen: Mask, study: Study) -
         counted=tuple(np.where(major, other, counting)),
         other=tuple(np.where(major, counting, other)),
     )
-    left = np.flatnonzero(kept)
+    left, genotypes = (
+        np.flatnonzero(kept),
+        replace(genotypes, male=~female & (hemizygous & kept).any()),
+    )
     return replace(genotypes, calls=calls.keeping(left), variants=variants.take(left), notes=notes)
 
 

@@ -17,7 +17,7 @@ from prognos.data.cells import category_key
 from prognos.data.formats.files import reading
 from prognos.data.genotypes.calls import Calls
 from prognos.data.genotypes.formats import FORMATS, Opened
-from prognos.data.genotypes.variants import Record, Variants, chromosome_key
+from prognos.data.genotypes.variants import Record, Variants, chromosome_key, place_of
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, listing
 
@@ -119,7 +119,11 @@ def _suffix(path: Path) -> str:
 
 
 def _among(record: Record, wanted: Container[Any] | None) -> bool:
-    return wanted is None or record[0] in wanted or (chromosome_key(record[1]), record[2]) in wanted
+    return (
+        wanted is None
+        or record[0] in wanted
+        or place_of(chromosome_key(record[1]), record[2]) in wanted
+    )
 
 
 def _places(opened: Opened, keys: list[str], path: Path) -> Ints:

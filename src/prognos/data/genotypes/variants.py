@@ -49,6 +49,9 @@ class Variants:
 
         return Variants(*(some(getattr(self, field.name)) for field in fields(self)))  # type: ignore[arg-type]
 
+    def places(self) -> list[tuple[str, int]]:
+        return list(map(place_of, self.chromosomes, self.positions.tolist()))
+
     def numbered(self) -> tuple[Ints, list[str]]:
         """A number for each variant's chromosome, and their names, in the usual order."""
         names = sorted(set(self.chromosomes), key=lambda name: (not name.isdigit(), name.zfill(9)))
@@ -58,6 +61,11 @@ class Variants:
 
 def chromosome_key(name: str) -> str:
     return _known(name.strip().upper().removeprefix("CHR").lstrip("0"))
+
+
+def place_of(chromosome: str, position: int) -> tuple[str, int]:
+    """For matching. PLINK 1 writes X as 23."""
+    return "X" if chromosome == "23" else chromosome, position
 
 
 def _known(text: str) -> str:

@@ -14,7 +14,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
-from prognos.data.codes import suspect_codes
 from prognos.errors import InputError, counted, listing
 from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.charts import Chart
@@ -25,15 +24,15 @@ from prognos.tasks.questions import Question
 from prognos.tasks.sample_size import for_risks
 from prognos.tasks.timed import grids
 from prognos.tasks.timed.catalogue import catalogue, named
+from prognos.tasks.timed.cautions import cautions
 from prognos.tasks.timed.charts import Plots
-from prognos.tasks.timed.curves import LifeTable, amended, at_risk
+from prognos.tasks.timed.curves import LifeTable, amended
 from prognos.tasks.timed.grids import spelled
 from prognos.tasks.timed.measures import Measures
 from prognos.tasks.timed.weights import Excess, weighted
 
 LARGEST_SCORE = 15.0
 INTEGRATION_STEPS = 10
-FEW_EVENTS = 10
 PATCHES = 3
 
 
@@ -356,30 +355,7 @@ class Survival(Task):
         return facts | {"origin": self.origin, "description": words}
 
     def cautions(self, y: Array) -> list[str]:
-        counts = np.bincount(y["cause"], minlength=len(self.causes) + 1)[1:]
-        followed = at_risk(y, np.ones(len(y)), np.array(self.horizons))
-        found = [
-            f"There are fewer than {FEW_EVENTS} events of {cause!r}: too few to learn its risk, or "
-            "to estimate how well it is predicted."
-            for cause, count in zip(self.causes, counts, strict=True)
-            if count < FEW_EVENTS
-        ]
-        for code in suspect_codes(y["time"][:, None]).values():
-            found += [
-                f"The time {code:g} lies far from all others. If it stands for an unknown one, say "
-                "so, with --missing."
-            ] * (code > 0)
-        first = y["time"][y["cause"] > 0].min()
-        if early := [horizon for horizon in self.horizons if horizon < first]:
-            found.append(
-                f"There was no event by {self._when(early[-1])}, so no estimate for then holds."
-            )
-        if thin := np.array(self.horizons)[followed < grids.FEWEST_AT_RISK].tolist():
-            found.append(
-                f"Fewer than {grids.FEWEST_AT_RISK} patients were being followed at "
-                f"{self._when(thin[0])}, so risks and estimates for then are unreliable."
-            )
-        return found
+        return cautions(y, self.causes, self.horizons, self._when)
 
     def interpret(self, headline: float) -> str:
         return (
