@@ -56,7 +56,7 @@ def assay_of(x: Floats) -> Assay:
     if x.shape[1] < 50 or np.nanmin(some, initial=np.inf) < 0:
         return "plain"
     totals = np.nansum(some, axis=1, dtype=float)
-    if not totals.all():
+    if not len(totals := totals[totals > 0]):  # A library may have failed.
         return "plain"
     if not (np.floor(some) < some).any():
         return "counts" if np.nanmax(some) > 50 and totals.std() > 0 else "plain"

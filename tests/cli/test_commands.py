@@ -7,6 +7,7 @@ import pytest
 from cohorts import clinic
 
 from prognos.cli import main
+from prognos.run.recipe import read_study
 from prognos.study import Study
 
 FIT = "fit cohort.csv --target died --effort quick"
@@ -51,6 +52,12 @@ def test_a_study_file_gives_the_same_model_in_a_new_folder(prognos):
     assert not Path("prognos-run-2/report.html").exists()
     clinic(seed=1).to_csv("cohort.csv", index=False)
     assert "has changed since" in prognos("fit prognos-run/study.toml")[2]
+
+
+def test_a_study_files_paths_start_from_its_own_folder(tmp_path):
+    (tmp_path / "s.toml").write_text('table = "t.csv"\ncosts = "c.csv"\nomics = "x.csv"')
+    _, options = read_study(tmp_path / "s.toml")
+    assert options == {"costs": tmp_path / "c.csv", "omics": [tmp_path / "x.csv"]}
 
 
 def test_the_demo_is_a_whole_study_on_a_real_cohort(prognos):

@@ -85,3 +85,14 @@ def test_a_gene_that_only_tracks_a_covariate_is_no_marker():
     gain = both["auc"]["value"] - alone["auc"]["value"]
     assert 0.03 < gain == pytest.approx(both["auc_gain"]["value"], abs=0.015)
     assert "clearly add to the covariates" in str(run)
+
+
+def test_validation_and_updates_remember_the_batch():
+    table, x = batched(3, rows=400)
+    naive, careful = (fitted(table[:200], x, **{r: "plate"}).model for r in ("ignore", "batch"))
+    later = table[200:]
+    assert headline(prognos.validate(naive, later, omics=x))[0]["low"] > 0.6
+    assert headline(prognos.validate(naive, later, omics=x, batch="plate"))[0]["low"] < 0.5
+    assert headline(prognos.update(careful, later, omics=x, effort="quick"))[0]["low"] < 0.5
+    with pytest.warns(prognos.InputWarning, match="Training had --batch plate"):
+        prognos.validate(careful, later.drop(columns="plate"), omics=x)

@@ -168,3 +168,67 @@ def test_very_many_columns_are_thinned_inside_each_fold(monkeypatch):
     table, x = assay(300, 3000)
     run = prognos.fit(table, "died", id="sample", omics=x, effort="quick")
     assert set(run.summary["signatures"][0][:3]) == {"g0", "g1", "g2"}
+
+
+def test_files_with_the_same_features_are_told_apart_or_refused(tmp_path):
+    (table, x), other = assay(150, 120), assay(150, 120, seed=1)[1]
+    other = other.set_axis(x.index)
+    for name, each in {"rna": other, "protein": x, "new-protein": x, "a": other, "b": x}.items():
+        each.to_csv(tmp_path / f"{name}.csv")
+
+    def files(*names):
+        return [tmp_path / f"{name}.csv" for name in names]
+
+    options = {"id": "sample", "max_features": 3, "effort": "quick", "ignore": "age"}
+    model = prognos.fit(table, "died", omics=files("rna", "protein"), **options).model
+    expected = model.predict(table, omics=files("protein"))
+    for names in ("a", "b"), ("new-protein", "rna"):
+        pd.testing.assert_frame_equal(model.predict(table, omics=files(*names)), expected)
+    with pytest.raises(prognos.InputError, match="Several files have the features of 'protein'"):
+        model.predict(table, omics=files("a", "b", "rna"))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_namesakes_are_merged_whatever_their_order(turned, tmp_path):
+    x = X.rename(columns={"g5": "g4"})
+    for each in x, x.iloc[:, ::-1]:
+        (each.T if turned else each).to_csv(tmp_path / "x.csv")
+        found = matrix_of(tmp_path / "x.csv")
+        assert found.shape[1] == 120
+        assert sorted(found.g4) == pytest.approx(sorted(np.maximum(X.g4, X.g5)), rel=1e-5)
+
+
+def test_a_file_cannot_bring_back_the_outcome_or_an_ignored_column():
+    died = (TABLE.died == "yes").to_numpy(float)
+    x = X.assign(died=died + X.g9, status=died, age=TABLE.age.to_numpy())
+    intake = intake_of(TABLE, id="sample", omics=x, ignore="age")
+    assert set(intake.block.names) == set(X)
+    assert [w.split()[0] for w in intake.warnings if "left out" in w] == ["'died'", "'status'"]
+    assert "status" in intake_of(TABLE, id="sample", omics=x, keep="status").block.names
+
+
+def test_a_note_on_a_samples_cells_does_not_name_it(tmp_path):
+    x = X.T.astype(object)
+    x.iloc[3, 7] = "failed"
+    x.to_csv(tmp_path / "x.csv")
+    said = " ".join(intake_of(TABLE, id="sample", omics=tmp_path / "x.csv").warnings)
+    assert "in 1 sample" in said
+    assert X.index[7] not in said
+
+
+def test_whole_numbers_may_be_ids_in_any_column_of_a_frame():
+    table, ids = TABLE.assign(sample=range(100, 160)), {"sample": range(100, 160)}
+    assert matrix_of(X.reset_index(drop=True).assign(**ids), table).shape == matrix_of(X).shape
+
+
+def test_a_signature_of_counts_has_its_own_importance_and_stays_one_when_updated():
+    (table, x), (new, later) = assay(200, 200, shift=2.5), assay(100, 200, 1, shift=2.5)
+    counts = sequenced(x)
+    counts.iloc[0] = 0
+    run = prognos.fit(table, "died", id="sample", omics=counts, max_features=3, effort="quick")
+    assert run.intake.cohort.about.parts["omics"].assay == "counts"
+    leading = run.summary["features"][:3]
+    assert {each["name"] for each in leading} == {"g0", "g1", "g2"}
+    assert not any(each["shuffled_with"] for each in leading)
+    update = prognos.update(run.model, new, omics=sequenced(later, 1)).summary["update"]
+    assert set(update["options"]) == {"unchanged", "recalibrated"}

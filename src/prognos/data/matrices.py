@@ -48,10 +48,12 @@ def read_matrix(data: Any, id_name: str, ids: Collection[str]) -> Matrix:
         with reading(path, "a matrix with one row of headings and one column of labels"):
             if path.stat().st_size > LARGE_FILE / (1 + 3 * (path.suffix.lower() in OPENERS)):
                 limits.check_size(str(path), path.stat().st_size)
+                if suffix in (".parquet", ".pq"):
+                    return _from_frame(_large_parquet(path), str(path), id_name)
                 if suffix in LARGE_READERS and (matrix := LARGE_READERS[suffix](path)):
                     return matrix
     elif is_frame(data, "pandas") or is_frame(data, "polars"):
-        return _from_frame(data, "The omics frame")
+        return _from_frame(data, "The omics frame", id_name)
     return _from_table(read_table(data, Request((id_name,))), ids)
 
 
@@ -85,7 +87,9 @@ def _names_samples(table: Table, column: int, ids: Collection[str]) -> bool:
     )
 
 
-def _from_frame(frame: Any, source: str) -> Matrix:
+def _from_frame(frame: Any, source: str, id_name: str) -> Matrix:
+    if 0 in frame.shape:
+        raise InputError(f"{source} is empty.")
     limits.check_shape(source, *frame.shape)
     names, polars = list(frame.columns), is_frame(frame, "polars")
     numeric = np.array(
@@ -96,6 +100,7 @@ def _from_frame(frame: Any, source: str) -> Matrix:
         if polars or type(frame.index).__name__ == "RangeIndex"
         else {"index": frame.index.tolist()}
     )
+    numeric &= [name != id_name for name in names]
     numeric[0] &= bool(down) or not numeric.all()
 
     def part(columns: Any) -> Any:
@@ -115,17 +120,14 @@ def _from_frame(frame: Any, source: str) -> Matrix:
     return Matrix(source, values, [names[j] for j in columns], down)
 
 
-def _large_parquet(path: Path) -> Matrix:
+def _large_parquet(path: Path) -> Any:
     import polars as pl
 
     lazy = pl.scan_parquet(path, glob=False)
     limits.check_shape(
         str(path), lazy.select(pl.len()).collect().item(), lazy.collect_schema().len()
     )
-    return _from_frame(
-        lazy.with_columns(pl.col(pl.Float64).cast(pl.Float32)).collect(engine="streaming"),
-        str(path),
-    )
+    return lazy.with_columns(pl.col(pl.Float64).cast(pl.Float32)).collect(engine="streaming")
 
 
 def _large_anndata(path: Path) -> Matrix:
@@ -207,8 +209,4 @@ def _pieces(stream: IO[bytes], separator: bytes) -> Iterator[tuple[list[str], li
             )
 
 
-LARGE_READERS = {
-    ".parquet": _large_parquet,
-    ".pq": _large_parquet,
-    ".h5ad": _large_anndata,
-} | dict.fromkeys(TEXT, _large_text)
+LARGE_READERS = {".h5ad": _large_anndata} | dict.fromkeys(TEXT, _large_text)

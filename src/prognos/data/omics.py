@@ -17,6 +17,9 @@ from prognos.data.table import Table, distinct_names, name_key
 from prognos.errors import InputError, counted, listing
 
 CELLS_AT_ONCE = 1 << 22
+UNNAMED = "omics"
+NUMBERED = re.compile(r" \(\d+\)$")
+"""A heading that repeats is given a number as it is read."""
 
 
 class Joined(Protocol):
@@ -35,6 +38,7 @@ class Omics:
     name: str
     source: str
     features: list[str]
+    """One that is not to be used has an empty name."""
     values: Floats
     """Samples by features, though perhaps not laid out so in memory."""
     rows: Ints
@@ -76,20 +80,48 @@ def read_omics(sources: Sequence[Any], table: Table, id_name: str | None) -> lis
         samples, features, values, places = _oriented(matrix, keys, written)
         rows = cells.spread(places, -1).astype(int)
         strangers = [str(samples[j]) for j in np.setdiff1d(np.arange(len(samples)), rows)]
-        found.append(
-            Omics(
-                name, matrix.source, distinct_names(features), values, rows, strangers, matrix.notes
-            )
-        )
+        features, notes = _merged(features, values, matrix.source)
+        notes += _anonymous(matrix.notes, samples)
+        found.append(Omics(name, matrix.source, features, values, rows, strangers, notes))
     return found
 
 
 def _stem(source: Any) -> str:
-    return (
-        Path(source).name.partition(".")[0] or "omics"
-        if isinstance(source, str | os.PathLike)
-        else "omics"
-    )
+    named = isinstance(source, str | os.PathLike)
+    return (named and Path(source).name.partition(".")[0]) or UNNAMED
+
+
+def _merged(features: Sequence[Any], values: Floats, source: str) -> tuple[list[str], list[str]]:
+    """The first feature of each name takes the largest of its namesakes' values, in place.
+
+    The others lose their names. So nothing depends on the order of the file.
+    """
+    names = [str(name).strip() for name in features]
+    known, first, notes = set(names), dict[str, int](), list[str]()
+    for place, name in enumerate(names):
+        if name.endswith(")") and (stem := NUMBERED.sub("", name)) in known:
+            name = stem
+        if name and first.setdefault(name, place) != place:
+            np.fmax(values[:, first[name]], values[:, place], out=values[:, first[name]])
+            names[place] = ""
+    if lost := names.count(""):
+        notes.append(
+            f"{source} has {counted(lost, 'feature')} with another's name, or none. Namesakes are "
+            "merged by each sample's largest value, and nameless ones are left out."
+        )
+    return names, notes
+
+
+def _anonymous(notes: Sequence[str], samples: Sequence[Any]) -> list[str]:
+    """Notes about a column start with its heading, which may be a sample's id."""
+    headings = tuple(repr(str(sample)) for sample in samples)
+    public = [note for note in notes if not note.startswith(headings)]
+    if count := len(notes) - len(public):
+        public.append(
+            f"Cells with something other than a number, in {counted(count, 'sample')}, were "
+            "counted as missing."
+        )
+    return public
 
 
 def _as_r_spells(key: str) -> str:
@@ -146,9 +178,7 @@ def _refuse_repeats(source: str, samples: Sequence[Any], keys: set[str]) -> None
     seen = set()
     for sample in samples:
         key = category_key(sample)
-        key = (
-            key if key in keys else re.sub(r" \(\d+\)$", "", key)
-        )  # A heading that repeats is numbered.
+        key = key if key in keys else NUMBERED.sub("", key)
         if key in seen and key in keys:
             raise InputError(f"{source} has the sample {key!r} twice. Keep one, or average them.")
         seen.add(key)
@@ -175,29 +205,41 @@ def in_words(unmatched: Mapping[str, list[str]]) -> list[str]:
 
 
 def joined(table: Table, files: Sequence[Omics], wanted: Mapping[str, Sequence[str]]) -> Table:
-    """The table with the `wanted` columns of each of a model's files, from whichever has most.
-
-    Files that are as good go by their names, and then by their order.
-    """
-    names, numbers, unused = list(table.names), [table.numbers], list(files)
-    for part, columns in wanted.items() if files else ():
-        own = [name.removeprefix(f"{part}:") for name in columns]
-        omics = max(
-            unused or files,
-            key=lambda each: (np.mean(_positions(each, own) >= 0), each.name == part),
-        )
-        unused = [each for each in unused if each is not omics]
+    """The table with the `wanted` columns of each of a model's files, which may be none."""
+    names, numbers, taken = list(table.names), [table.numbers], set[tuple[str, str]]()
+    for place, (part, columns) in enumerate(wanted.items()):
+        if not (own := [name.removeprefix(f"{part}:") for name in columns]):
+            continue
+        omics = _file_for(part, own, files, files[place] if len(files) == len(wanted) else None)
         if (absent := (places := _positions(omics, own)) < 0).any():
             lacking = [name for name, gone in zip(own, absent, strict=True) if gone]
             raise InputError(
                 f"{omics.source} lacks {counted(len(lacking), 'feature')} that the model uses: "
-                f"{listing(lacking)}. "
-                "Add each by that name; its cells may be empty."
+                f"{listing(lacking)}. Add each by that name; its cells may be empty."
             )
+        if taken & (read := {(omics.name, name) for name in own}):
+            raise InputError(f"This model needs a file for each of {listing(wanted)} (--omics).")
+        taken |= read
         names += columns
         numbers.append(omics.read(places))
     # The files' columns keep their names, if the table has the same.
     return replace(table, names=distinct_names(names[::-1])[::-1], numbers=np.hstack(numbers))
+
+
+def _file_for(part: str, own: list[str], files: Sequence[Omics], in_place: Omics | None) -> Omics:
+    """The one with most of these features. A tie goes by the name, and then by the order."""
+    shares = [np.mean(_positions(each, own) >= 0) for each in files]
+    best = [each for each, share in zip(files, shares, strict=True) if share == max(shares)]
+    if not part.startswith(UNNAMED):
+        best = [each for each in best if part.casefold() in each.name.casefold()] or best
+        best = [each for each in best if each.name == part] or best
+    best = [each for each in best if each is in_place] or best
+    if len(best) > 1 and max(shares) == 1:
+        raise InputError(
+            f"Several files have the features of {part!r}. Give the files in the order of "
+            "training, and all of them, or name each as it was named then."
+        )
+    return best[0]
 
 
 def _positions(omics: Omics, names: Sequence[str]) -> Ints:

@@ -1,10 +1,12 @@
 """Out-of-fold permutation importance. Predictors that say the same thing are shuffled together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from prognos.annotations import Annotations
 from prognos.arrays import Floats, Ints
 from prognos.assess.evidence import Evidence
 from prognos.blocks.genome import Genome
@@ -57,16 +59,18 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
         scores = np.hstack([scorer({TABLE: rows[slice(*span)]}) for (scorer, _), span in each])
         return jury.values(task.loss_metric, task.respond(scores))
 
-    intact = loss(x)
+    intact, depths = loss(x), _depths(x, evidence.cohort.about)
 
     def worsening(columns: Ints) -> list[Importance]:
         if deadline.passed:
             return []
         shuffled = x.copy()
         # Values come from all the folds, since one fold may hold very few.
-        shuffled[:, columns] = x[:, columns][
-            generator(evidence.seed, int(columns[0])).permutation(len(x))
-        ]
+        order, depth = (
+            generator(evidence.seed, int(columns[0])).permutation(len(x)),
+            depths(columns),
+        )
+        shuffled[:, columns] = (x[:, columns] / depth)[order] * depth
         rise, names = jury.estimate(loss(shuffled) - intact), [table.names[j] for j in columns]
         if rise.value is None or rise.low is None or rise.high is None:
             return []
@@ -80,7 +84,8 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
     genome = evidence.cohort.genome if evidence.cohort.genome_wide else None
     variants = genome.columns if genome else relied_on[:0]
     tried = relied_on[~np.isin(relied_on, variants)][:MOST_COLUMNS]
-    some = table.x[:: 1 + len(table.x) // 5000][:, tried]
+    some = table.x[:: 1 + len(table.x) // 5000]
+    some = some[:, tried] / _depths(some, evidence.cohort.about)(tried)
     together = (
         [tried[members] for members in clusters(some, table.levels[tried])] if len(tried) else []
     )
@@ -89,6 +94,20 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
         together += loci(genome, relied_on[np.isin(relied_on, variants)])
     found = executor.map(worsening, together)
     return sorted((each for part in found for each in part), key=lambda each: -each.importance)
+
+
+def _depths(x: Floats, about: Annotations) -> Callable[[Ints], Floats]:
+    """For any columns, what turns counts into shares. Raw, they all rise and fall together."""
+    counts = [part.columns for part in about.parts.values() if part.assay == "counts"]
+    totals = [np.maximum(np.nansum(x[:, columns], axis=1, keepdims=True), 1) for columns in counts]
+
+    def of(columns: Ints) -> Floats:
+        found = np.ones((len(x), len(columns)), np.float32)
+        for own, total in zip(counts, totals, strict=True):
+            found[:, np.isin(columns, own)] = total
+        return found
+
+    return of
 
 
 def loci(genome: Genome, relied_on: Ints) -> list[Ints]:

@@ -98,11 +98,7 @@ class Model:
 
     @property
     def wanted(self) -> dict[str, list[str]]:
-        return {
-            file: [self.schema.names[j] for j in own]
-            for file, own in self.files.items()
-            if len(own)
-        }
+        return {file: [self.schema.names[j] for j in own] for file, own in self.files.items()}
 
     def narrowed(self, columns: Ints, schema: Schema) -> "Model":
         """The same model of these columns alone, which must be all that it makes anything of."""
@@ -222,10 +218,9 @@ class Model:
             raise InputError(
                 "This model was fitted without --omics. Give its columns in the table."
             )
-        if not files and any(table.find(own[0]) is None for own in self.wanted.values()):
-            raise InputError(
-                f"This model needs --omics too: the features of {listing(self.wanted)}."
-            )
+        absent = [file for file, own in self.wanted.items() if own and table.find(own[0]) is None]
+        if absent and not files:
+            raise InputError(f"This model needs --omics too: the features of {listing(absent)}.")
         return self.tabled.encode(joined(table, files, self.wanted) if files else table, notes)
 
     def genotypes(self, sources: Sequence[Any], table: Table, id: str | None) -> "Genotypes | None":

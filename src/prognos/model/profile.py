@@ -29,6 +29,9 @@ class Origin:
     means: dict[str, float] = field(default_factory=dict)
     """Of the held-out predictions."""
     printed_as: str | None = None
+    design: dict[str, str] = field(default_factory=dict)
+    """The columns that named groups and batches."""
+    signature: bool = False
 
 
 @dataclass(frozen=True)

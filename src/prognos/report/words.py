@@ -146,7 +146,7 @@ def price_line(summary: Summary, task: Task) -> str:
         return ""
     key, metric = next(iter(task.metrics.items()))
     gain = full["gain"][key]
-    aim = "a signature" if summary.get("signature", {}).get("is_model") else "printable"
+    aim = "a signature" if full["held_to"] == "signature" else "printable"
     cost = "a clear cost" if (gain["low"] or 0) > 0 else "no clear cost"
     return (
         f"Being {aim} had {cost}: the unrestricted model gains "

@@ -21,9 +21,11 @@ from prognos.executor import Executor, threads
 from prognos.learners.earlier import Earlier
 from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
+from prognos.model.profile import Origin
 from prognos.run.analysis import ENGINE_SHARE, Run, begin
 from prognos.run.finishing import finished
 from prognos.run.summary import coverage_of
+from prognos.search.candidates import centred
 from prognos.search.pipeline import Pipeline
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
 from prognos.search.stacking import Blend, Candidates
@@ -104,7 +106,7 @@ def updating(
         results = {
             way: learn(cohort, rows, chosen, executor, limit.share(share), progress)
             for (way, chosen), share in zip(
-                _plans(model, cohort, study).items(), (0.3, 1), strict=True
+                _plans(model, cohort, study).items(), (0.3, 1), strict=False
             )
         }
         key = study.metric or cohort.task.loss_metric
@@ -114,14 +116,8 @@ def updating(
         )
         result, evidence = results[way], results[way].evidence(cohort)
         updated = finished(study, intake, result, evidence, executor, deadline)
-    if updated.origin.printed_as == EARLIER:
-        updated = replace(
-            updated, origin=replace(updated.origin, printed_as=model.origin.printed_as)
-        )
-    # The earlier pipelines are still where a later update should start.
-    pipelines = tuple(dict.fromkeys(updated.origin.pipelines + model.origin.pipelines))
     updated = replace(
-        updated, id=updated.id or model.id, origin=replace(updated.origin, pipelines=pipelines)
+        updated, id=updated.id or model.id, origin=_heir(updated.origin, model.origin)
     )
     gain = evidence.jury().gain(
         key, cohort.task.respond(evidence.scores), before.predicted[:, evidence.rows]
@@ -155,15 +151,26 @@ def updating(
     ).concluded(progress)
 
 
+def _heir(new: Origin, old: Origin) -> Origin:
+    """The earlier pipelines are still where a later update should start."""
+    return replace(
+        new,
+        pipelines=tuple(dict.fromkeys(new.pipelines + old.pipelines)),
+        printed_as=old.printed_as if new.printed_as == EARLIER else new.printed_as,
+        design=old.design | new.design,
+        signature=old.signature,
+    )
+
+
 def _as_it_is(
     model: Model, cohort: Cohort, seed: int, executor: Executor, deadline: Deadline
 ) -> tuple[Evidence, Assessment]:
     """Every row is held out, and the constant model is this cohort's own."""
     rows = np.arange(len(cohort))
     task = cohort.task.predicting_as(model.task)
-    cohort = replace(cohort, task=task, times=None, sites=None)
     null = np.repeat(task.constant(cohort.y, cohort.standing)[:, None], len(rows), axis=1)
-    departures = model.scores(cohort.blocks[TABLE].read(rows)) - null
+    (departures,) = centred(cohort, rows, [model.scores(cohort.blocks[TABLE].read(rows)) - null])
+    cohort = replace(cohort, task=task, times=None, sites=None)
     among = Candidates(
         task,
         cohort.y,
@@ -171,6 +178,7 @@ def _as_it_is(
         null,
         [departures[None]],
         task.loss_metric,
+        sites=cohort.batches,
         population=cohort.population,
     )
     whole = Blend(np.zeros(1, int), np.ones((1, 1)), among.patches, np.zeros(task.width))
@@ -191,10 +199,13 @@ def _plans(model: Model, cohort: Cohort, study: Study) -> dict[str, Plan]:
     best = [name for name in model.origin.pipelines if name in offered][:MOST_PIPELINES] or offered
     constant, *batches = whole.among([CONSTANT, PLAIN_LINEAR, *best]).batches
     earlier = (Pipeline(EARLIER, TABLE, (), Earlier(model.form)),)
-    return {
-        "recalibrated": replace(whole, batches=(constant, earlier), scan=0),
-        "refitted": replace(whole, batches=(constant, earlier, *batches)),
-    }
+    plans = {"recalibrated": replace(whole, batches=(constant, earlier), scan=0)}
+    # A signature of counts reads every feature for the depth, and a refit would use them all.
+    if not (
+        model.origin.signature and any(p.assay == "counts" for p in cohort.about.parts.values())
+    ):
+        plans["refitted"] = replace(whole, batches=(constant, earlier, *batches))
+    return plans
 
 
 def _changes(model: Model, evidence: Evidence) -> dict[str, Any]:

@@ -166,7 +166,8 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
         if menu != "full":
             point = picked(discovery.front(executor), study.pick) if study.pick else None
             result = less_optimism(learnt(menu, 1, point), point) if point else learnt(menu, 1)
-            findings["unrestricted"] = price(evidence := result.evidence(cohort), full)
+            evidence = result.evidence(cohort)
+            findings["unrestricted"] = {"held_to": menu} | price(evidence, full)
         model = finished(study, intake, result, evidence, executor, deadline)
     recipe, seconds = study_toml(study, Source.of(data)), time.monotonic() - started
     run = Run(

@@ -15,8 +15,10 @@ from prognos.data.knowledge import read_scores, read_sets
 from prognos.data.omics import Omics
 from prognos.data.schema import Schema
 from prognos.data.table import Table
-from prognos.errors import InputError, counted
+from prognos.errors import InputError, counted, listing
+from prognos.run.predictors import leaking
 from prognos.study import Study
+from prognos.tasks.base import Facet
 
 GLIMPSED = 1000
 WIDE = 100
@@ -31,27 +33,53 @@ class Features:
     columns: Ints
     names: list[str]
 
+    def take(self, places: Ints) -> "Features":
+        return Features(self.omics, self.columns[places], [self.names[j] for j in places.tolist()])
+
     def some(self) -> "Features":
-        every = 1 + len(self.columns) // GLIMPSED
-        return Features(self.omics, self.columns[::every], self.names[::every])
+        return self.take(np.arange(0, len(self.columns), 1 + len(self.columns) // GLIMPSED))
 
 
-def usable(files: Sequence[Omics], table: Table, study: Study, notes: list[str]) -> list[Features]:
-    """A name that two files share, or a file and the table, is led by its file's."""
+def offered(files: Sequence[Omics], table: Table, barred: set[int]) -> list[Features]:
+    """A name that two files share, or a file and the table, is led by its file's.
+
+    A file may repeat the table's columns. Those that are `barred` there are barred in it too.
+    """
     times, found = Counter([*table.names, *(name for each in files for name in each.features)]), []
+    repeats = {"", *(table.names[column] for column in barred)}
     for omics in files:
         names = [name if times[name] == 1 else f"{omics.name}:{name}" for name in omics.features]
-        order, kept = np.argsort(names, kind="stable"), np.ones(len(names), bool)
-        for place, x in omics.chunks(order):
-            kept[place][list(roles.unvarying(x))] = False
-            kept[place] &= np.fmin.reduce(x) < np.fmax.reduce(x)
-        if dropped := int(np.count_nonzero(~kept)):
-            notes.append(
-                f"{counted(dropped, 'feature')} of {omics.name!r} never varied, or were hardly "
-                "ever measured, and were left out."
-            )
-        found.append(Features(omics, order[kept], [names[j] for j in order[kept]]))
+        order = [j for j in np.argsort(names).tolist() if omics.features[j] not in repeats]
+        found.append(Features(omics, np.array(order, int), [names[j] for j in order]))
     return found
+
+
+def repeated(files: Sequence[Omics], table: Table, taken: set[int]) -> list[str]:
+    names = {table.names[column] for column in taken}
+    return [
+        f"{listing(both)} of {omics.name!r} was left out, since the table's column of that name is "
+        "the outcome or has another role. If it is something else, rename it."
+        for omics in files
+        if (both := sorted(names.intersection(omics.features)))
+    ]
+
+
+def usable(
+    each: Features, outcome: Sequence[Facet], keep: set[str], notes: list[str], warnings: list[str]
+) -> Features:
+    """Less those that never vary, or give the outcome away."""
+    varying, leaks = np.ones(len(each.names), bool), list[int]()
+    for place, x in each.omics.chunks(each.columns):
+        varying[place][list(roles.unvarying(x))] = False
+        varying[place] &= np.fmin.reduce(x) < np.fmax.reduce(x)
+        block = TableBlock(Schema(tuple(each.names[place]), {}), x)
+        leaks += [place.start + j for j in leaking(block, outcome, keep, warnings)]
+    if dropped := int(np.count_nonzero(~varying)):
+        notes.append(
+            f"{counted(dropped, 'feature')} of {each.omics.name!r} never varied, or were hardly "
+            "ever measured, and were left out."
+        )
+    return each.take(np.setdiff1d(np.flatnonzero(varying), leaks))
 
 
 def named_only(names: Sequence[str]) -> Table:
@@ -59,33 +87,29 @@ def named_only(names: Sequence[str]) -> Table:
     return Table("the cohort", list(names), np.zeros((0, len(names))), {}, np.zeros(0, int))
 
 
-def chosen(features: list[Features], table: Table, study: Study) -> tuple[list[Features], Study]:
-    """What `--features` and `--ignore` allow, and the study as it bears on the table alone."""
-    if not features and not (study.features and (study.adjust or study.force)):
-        return features, study
-    every = named_only([*table.names, *(name for each in features for name in each.names)])
-    listed = every.matching(study.features, "features")
-    wanted = listed | every.matching(study.adjust, "adjust") | every.matching(study.force, "force")
-    ignored, ends = (
-        every.matching(study.ignore, "ignore"),
-        np.cumsum([len(table.names), *(len(each.names) for each in features)]),
+def chosen(
+    files: Sequence[Omics], table: Table, taken: set[int], study: Study
+) -> tuple[list[Features], set[str], Study]:
+    """What the options allow, the names in `--keep`, and the study as it bears on the table."""
+    if not files and not (study.features and (study.adjust or study.force)):
+        return [], set(), study
+    every = named_only([*table.names, *(n for e in offered(files, table, taken) for n in e.names)])
+    listed, ignored, kept, adjusted, forced = (
+        {every.names[j] for j in every.matching(getattr(study, option), option)}
+        for option in ("features", "ignore", "keep", "adjust", "force")
     )
-    found = []
-    for each, start, end in zip(features, ends, ends[1:], strict=False):
+    wanted, found = listed | adjusted | forced, []
+    barred = taken | {j for j, name in enumerate(table.names) if name in ignored}
+    for each in offered(files, table, barred):
         # A list that names none of a file's features is about the other columns.
-        own = {j for j in listed if start <= j < end}
-        kept = [
-            j - start for j in range(start, end) if j not in ignored and (not own or j in wanted)
-        ]
-        if kept:
-            found.append(Features(each.omics, each.columns[kept], [each.names[j] for j in kept]))
+        allowed = (set(each.names) if listed.isdisjoint(each.names) else wanted) - ignored
+        found.append(each.take(np.flatnonzero([name in allowed for name in each.names])))
     in_table = {
-        "features": [table.names[j] for j in wanted if j < ends[0]] or [str(study.id)]
-        if study.features
-        else [],
-        "ignore": [table.names[j] for j in ignored if j < ends[0]],
+        option: [name for name in table.names if name in names]
+        for option, names in (("features", wanted), ("ignore", ignored), ("keep", kept))
     }
-    return found, study.model_copy(update=in_table | {"adjust": (), "force": ()})
+    in_table["features"] = (in_table["features"] or [str(study.id)]) if study.features else []
+    return found, kept, study.model_copy(update=in_table | {"adjust": (), "force": ()})
 
 
 def assembled(block: TableBlock, features: Sequence[Features], rows: Ints) -> TableBlock:

@@ -44,7 +44,7 @@ def finished(
         None,
         tuple(uncertainty),
         study.coverage,
-        _origin(study, result, evidence),
+        _origin(study, intake, result, evidence),
         intake.files,
         genome.variants if genome and block.held < len(block.names) else None,
     )
@@ -78,7 +78,7 @@ def _instability(evidence: Evidence, executor: Executor) -> list[Uncertainty]:
     return [instability(evidence, parts, executor)]
 
 
-def _origin(study: Study, result: Result, evidence: Evidence) -> Origin:
+def _origin(study: Study, intake: Intake, result: Result, evidence: Evidence) -> Origin:
     roles = {
         role: value
         for role in ("target", "time", "event", "entry", "task")
@@ -88,7 +88,7 @@ def _origin(study: Study, result: Result, evidence: Evidence) -> Origin:
         zip((t.pipeline.name for t in result.ledger.done[1:]), result.blend.weights, strict=True)
     )
     used = sorted((name for name in weights if weights[name] > 0), key=lambda name: -weights[name])
-    printable = not result.plan.blended and menu_of(study) != "signature"
+    signature = menu_of(study) == "signature"
     return Origin(
         roles | ({"censored": ",".join(study.censored)} if study.censored else {}),
         tuple(used),
@@ -97,5 +97,7 @@ def _origin(study: Study, result: Result, evidence: Evidence) -> Origin:
             name: float(mean(q.predicted, evidence.weights))
             for name, q in evidence.questions.items()
         },
-        used[0] if used and printable else None,
+        used[0] if used and not (result.plan.blended or signature) else None,
+        {role: name for role, name in intake.roles.items() if role in ("group", "batch")},
+        signature,
     )

@@ -28,6 +28,20 @@ def named_columns(table: Table, study: Study) -> dict[str, int]:
     return named
 
 
+def carried_over(
+    table: Table, design: dict[str, str], named: dict[str, int], warnings: list[str]
+) -> dict[str, int]:
+    """The columns that have the roles which their namesakes had in training."""
+    found = {role: table.find(name) for role, name in design.items() if role not in named}
+    warnings += [
+        f"Training had --{role} {design[role]}, and this table has no such column. If another "
+        f"has that role, name it with --{role}, or the estimate may be too good."
+        for role, column in found.items()
+        if column is None
+    ]
+    return {role: column for role, column in found.items() if column is not None}
+
+
 def _two_names(table: Table, text: str) -> tuple[str, str]:
     """Split at the comma that leaves a column's name before it, since names may hold commas."""
     splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, c in enumerate(text) if c == ","]

@@ -60,13 +60,7 @@ def choose_predictors(
     block = TableBlock(schema, schema.encode(table, warnings, training=True))
 
     dropped = roles.unvarying(block.x)
-    for j, reason in _leaks(block, outcome).items():
-        if columns[j] not in kept:
-            dropped[j] = reason
-            warnings.append(
-                f"{block.names[j]!r} was left out, since it is {reason}. If it is truly known "
-                "before the outcome, bring it back with --keep."
-            )
+    dropped |= leaking(block, outcome, {table.names[column] for column in kept}, warnings)
     reasons |= {columns[j]: reason for j, reason in dropped.items()}
     if dropped:
         block = block.with_columns(np.delete(np.arange(len(columns)), list(dropped)))
@@ -74,7 +68,9 @@ def choose_predictors(
     return Predictors(block, excluded, warnings + _suspicions(block, outcome))
 
 
-def _leaks(block: TableBlock, outcome: Sequence[Facet]) -> dict[int, str]:
+def leaking(
+    block: TableBlock, outcome: Sequence[Facet], kept: set[str], warnings: list[str]
+) -> dict[int, str]:
     spans, starts = ([f.values for f in outcome if f.part == part] for part in ("span", "start"))
     found: dict[int, str] = {}
     if spans:
@@ -85,6 +81,12 @@ def _leaks(block: TableBlock, outcome: Sequence[Facet]) -> dict[int, str]:
     for facet in outcome:
         if facet.part != "start" and np.ptp(facet.values):
             found |= leaks(block.x, block.levels, facet.values, facet.classes)
+    found = {j: reason for j, reason in found.items() if block.names[j] not in kept}
+    warnings += [
+        f"{block.names[j]!r} was left out, since it is {reason}. If it is truly known before the "
+        "outcome, bring it back with --keep."
+        for j, reason in found.items()
+    ]
     return found
 
 

@@ -17,6 +17,11 @@ from prognos.study import Study
 
 LIBRARIES = ("prognos", "numpy", "scipy", "numba", "lightgbm", "scikit-learn", "polars")
 FILES = ("omics", "genotypes")
+SINGLE_FILES = [
+    name
+    for name, each in Study.model_fields.items()
+    if each.annotation == Path | None and name != "out"
+]
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,10 @@ class Source:
 def study_toml(study: Study, source: Source | None) -> str:
     options = study.model_dump(mode="json", exclude={"out", "overwrite", *FILES}, exclude_none=True)
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
-    paths = {name: value for name, value in study if isinstance(value, Path) and name != "out"}
-    document |= {name: str(path.absolute()) for name, path in paths.items()}
     checksums = {}
+    for name in SINGLE_FILES:
+        if each := Source.of(getattr(study, name)):
+            document[name], checksums[str(each.path)] = str(each.path), each.sha256
     if source:
         document["table"], checksums["table"] = str(source.path), source.sha256
     for name, files in zip(FILES, (study.omics, files_of(study.genotypes)), strict=True):
@@ -69,9 +75,9 @@ def read_study(path: Path) -> tuple[list[Source], dict[str, Any]]:
     options.pop("versions", None)
     recorded = checksums if isinstance(checksums, dict) else {}
     sources = [Source(path.parent / Path(table).expanduser(), recorded.get("table"))]
-    for option in FILES:
-        names = given if isinstance(given := options.get(option, []), list) else [given]
+    for option in filter(options.get, (*FILES, *SINGLE_FILES)):
+        names = given if isinstance(given := options[option], list) else [given]
         own = [Source(path.parent / Path(str(n)).expanduser(), recorded.get(str(n))) for n in names]
-        options[option] = [each.path for each in own]
+        options[option] = [each.path for each in own] if option in FILES else own[0].path
         sources += own
     return sources, options

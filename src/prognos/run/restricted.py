@@ -34,6 +34,11 @@ def held_to(plan: Plan, study: Study, point: Point | None) -> Plan:
 
 
 def picked(front: list[Point], place: int) -> Point:
+    if not front:
+        raise InputError(
+            "--pick has no front to pick from, since no signature was fitted. That takes omics or "
+            "a wide table, and a --budget that is long enough."
+        )
     if place > len(front):
         raise InputError(f"--pick cannot be {place}: the front has {len(front)} points.")
     return front[place - 1]

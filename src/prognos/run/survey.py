@@ -19,10 +19,10 @@ from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.model.model import Model
-from prognos.run.assembly import Features, assembled, chosen, usable
+from prognos.run.assembly import Features, assembled, chosen, repeated, usable
 from prognos.run.genomes import as_plink_means, check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
-from prognos.run.named import named_columns
+from prognos.run.named import carried_over, named_columns
 from prognos.run.predictors import Predictors, choose_predictors
 from prognos.study import Study
 from prognos.tasks import Task
@@ -63,6 +63,7 @@ class Survey:
 
 def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
     spelled = tuple(name for role in SPELLED if (name := getattr(study, role)) is not None)
+    spelled += tuple(earlier.origin.design.values()) if earlier else ()
     mark = earlier.decimal if earlier else None
     table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary, mark))
     table = as_plink_means(table) if study.genotypes else table
@@ -75,6 +76,8 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     """The study need not name an outcome. An `earlier` model settles task and predictors."""
     named = named_columns(table, study)
     warnings, notes = list(table.notes), [table.about] if table.about else []
+    if earlier:
+        named |= carried_over(table, earlier.origin.design, named, warnings)
     weights, outcome = _weights(table, named.get("weight")), None
     flow, starts = dict[str, int](), []
     files = read_omics(study.omics, table, study.id)
@@ -108,20 +111,23 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         notes += [] if earlier else typed.notes
     facets = outcome[0].facets(outcome[1]) if outcome else []
     y = as_one(facets) if facets else None
-    others = set(range(len(table.names))) - set(named.values()) - table.matching(study.keep, "keep")
+    taken = set(named.values())
+    features, kept, own = chosen([] if earlier else files, table, taken, study)
+    warnings += [] if earlier else repeated(files, table, taken)
+    features = [usable(each, facets + starts, kept, notes, warnings) for each in features]
+    features = [each for each in features if each.names]
+    others = set(range(len(table.names))) - taken - table.matching(own.keep, "keep")
     given = [named[role] for role in ("group", "id") if role in named]
     grouping = group_rows(table, given, sorted(others), y)
     groups, notes = grouping.groups, notes + grouping.notes
     why = "an identifier, or a code for the outcome: each value has only one"
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
-    features: list[Features] = []
     if earlier:
         found = Predictors(
             TableBlock(earlier.tabled, earlier.encode(table, files, warnings)), {}, []
         )
     else:
-        features, own = chosen(usable(files, table, study, notes), table, study)
-        found = choose_predictors(table, own, set(named.values()), groups, facets + starts)
+        found = choose_predictors(table, own, taken, groups, facets + starts)
     seen = _glimpse(found.block, features, typed)
     original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)
     warnings += found.warnings

@@ -3,7 +3,7 @@
 import numpy as np
 
 from prognos.annotations import GENOTYPES
-from prognos.arrays import Ints
+from prognos.arrays import Floats, Ints
 from prognos.cohort import Cohort, effective_size
 from prognos.search.ledger import Ledger
 from prognos.search.portfolio import BEST_SET, CONSTANT, COVARIATES, GBLUP, PLAIN_LINEAR, Plan
@@ -13,16 +13,11 @@ from prognos.search.stacking import Candidates
 def candidates_of(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
     (null,), *paths = ledger.paths()
     rows, pipelines = ledger.rows, [trial.pipeline for trial in ledger.done[1:]]
-    y, paths = cohort.y[rows], [path - null for path in paths]
+    y, paths = cohort.y[rows], centred(cohort, rows, [path - null for path in paths])
     if not cohort.exchangeable:
         y = np.concatenate(
             [cohort.task.apart(cohort.y[f.test], cohort.weights[f.test]) for f in ledger.folds]
         )
-    if cohort.batches is not None and not np.array_equal(cohort.batches, np.asarray(cohort.sites)):
-        # Batches that are not held out whole are compared only within themselves.
-        members = np.equal.outer(cohort.batches[rows], np.unique(cohort.batches[rows]))
-        shares = (members / members.sum(axis=0)).astype(np.float32)
-        paths = [path - path @ shares @ members.T for path in paths]
     preferences = [pipeline.learner.preferences() for pipeline in pipelines]
     return Candidates(
         cohort.task,
@@ -41,6 +36,15 @@ def candidates_of(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         population=None if cohort.population is None else cohort.population[rows],
         blended=plan.blended,
     )
+
+
+def centred(cohort: Cohort, rows: Ints, paths: list[Floats]) -> list[Floats]:
+    """Batches that are not held out whole are compared only within themselves."""
+    if cohort.batches is None or np.array_equal(cohort.batches, np.asarray(cohort.sites)):
+        return paths
+    members = np.equal.outer(cohort.batches[rows], np.unique(cohort.batches[rows]))
+    shares = (members / members.sum(axis=0)).astype(np.float32)
+    return [path - path @ shares @ members.T for path in paths]
 
 
 def _ranked_within(cohort: Cohort, ledger: Ledger) -> Ints | None:

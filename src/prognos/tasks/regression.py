@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.data.codes import suspect_codes
 from prognos.tasks import metrics
 from prognos.tasks.base import Expansion, Task
 from prognos.tasks.metrics import Metric
@@ -43,6 +44,13 @@ class Regression(Task):
             middle = float(np.median(y))
             return MedianRegression(middle, float(np.abs(y - middle).mean()))
         return Regression(float(y.mean()), float(y.std()))
+
+    def cautions(self, y: Array) -> list[str]:
+        return [
+            f"The outcome's value {code:g} lies far from all others. If it stands for a missing "
+            f"value, say so with --missing={code:g}."
+            for code in suspect_codes(y[:, None]).values()
+        ]
 
     @property
     def width(self) -> int:

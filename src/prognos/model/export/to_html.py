@@ -59,6 +59,8 @@ def _field(model: Model, name: str) -> dict[str, Any]:
     if isinstance(kind, Category):
         return field | {"levels": list(enumerate(kind.shown, start=FIRST_LEVEL))}
     field["hint"] = "" if isinstance(kind, Date) else kind.unit
+    if model.variants and column >= model.held:
+        field["hint"] = f"copies of {model.variants.counted[column - model.held]}"
     if model.profile and np.isfinite(model.profile.low[column]):
         low, high = field["range"] = (
             float(model.profile.low[column]),
