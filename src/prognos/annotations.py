@@ -60,7 +60,8 @@ def assay_of(x: Floats) -> Assay:
         return "plain"
     if not (np.floor(some) < some).any():
         return "counts" if np.nanmax(some) > 50 and totals.std() > 0 else "plain"
-    fixed = totals.std() < 1e-3 * totals.mean()
+    # Many columns of any kind have a steady sum, but shares sum to 1, 100, a million or the like.
+    fixed = np.allclose(totals, 10 ** np.rint(np.log10(totals.mean())), rtol=3e-3)
     return (
         "abundances"
         if fixed or ((some == 0).mean() > 0.3 and np.nanmax(some) <= 100.01)

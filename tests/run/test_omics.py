@@ -11,6 +11,7 @@ from cohorts import assay, intake_of, outcome_of, sequenced
 from sklearn.metrics import roc_auc_score
 
 import prognos
+from prognos.annotations import assay_of
 from prognos.cli import main
 from prognos.data import matrices
 from prognos.steps import gate
@@ -232,3 +233,13 @@ def test_a_signature_of_counts_has_its_own_importance_and_stays_one_when_updated
     assert not any(each["shuffled_with"] for each in leading)
     update = prognos.update(run.model, new, omics=sequenced(later, 1)).summary["update"]
     assert set(update["options"]) == {"unchanged", "recalibrated"}
+
+
+def test_methylation_is_not_taken_for_abundances_though_its_sums_are_steady():
+    rng = np.random.default_rng(0)
+    beta = rng.random(200_000) * 0.8 + rng.random((20, 200_000)) * 0.2
+    assert beta.sum(axis=1).std() < 1e-3 * beta.sum(axis=1).mean()
+    assert [assay_of(x) for x in (beta * 0.9, beta / beta.sum(axis=1)[:, None])] == [
+        "plain",
+        "abundances",
+    ]
