@@ -14,30 +14,34 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import SUITES, TimedSplit, catalogue, split
-
-PEER_SECONDS = 60
+from tables import SUITES, Split, TimedSplit, catalogue, split
 
 
-def run_prognos(folder: Path, table: str, seed: int, effort: str) -> dict:
+def run_prognos(folder: Path, table: str, seed: int, effort: str, **options: object) -> dict:
     import prognos
 
     warnings.simplefilter("ignore", prognos.InputWarning)
     data = split(folder, table, seed)
     started = time.perf_counter()
-    run = prognos.fit(data.train, **data.roles, effort=effort)
+    run = prognos.fit(data.train, **data.roles, effort=effort, **options)
     took = time.perf_counter() - started
+    searches = [search for each in run.result.explored.values() for search in each.searches]
+    scored = [tried for search in searches for tried in search.tried.values() if tried.losses]
+    counts = {"pipelines": len(scored), "in_full": sum(each.point is not None for each in scored)}
+    return {"fit_s": took, "loss": loss_of(run.model, data), **counts}
+
+
+def loss_of(model: object, data: Split) -> float:
     if isinstance(data, TimedSplit):
-        predicted = run.model.predict(data.test, horizons=data.horizons)
-        risks = predicted.filter(regex="^risk_").to_numpy().T
-        return {"fit_s": took, "loss": data.loss(risks.reshape(-1, 20, len(data.test)))}
+        risks = model.predict(data.test, horizons=data.horizons).filter(regex="^risk_").to_numpy()
+        return data.loss(risks.T.reshape(-1, 20, len(data.test)))
     columns = "prediction" if data.task == "regression" else [f"p_{c}" for c in data.classes]
-    return {"fit_s": took, "loss": data.loss(run.model.predict(data.test)[columns].to_numpy())}
+    return data.loss(model.predict(data.test)[columns].to_numpy())
 
 
-def run_peer(folder: Path, table: str, seed: int, peer: str, python: str) -> dict:
+def run_peer(folder: Path, table: str, seed: int, peer: str, python: str, seconds: int) -> dict:
     script = Path(__file__).with_name("peers.py")
-    command = [python, script, peer, folder, table, seed, PEER_SECONDS]
+    command = [python, script, peer, folder, table, seed, seconds]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     for line in done.stdout.splitlines():
         if line.startswith("RESULT "):
@@ -62,12 +66,16 @@ def compare(results: pd.DataFrame, efforts: list[str]) -> None:
         loss["better of autogluon and ridge"] = loss[["autogluon", "ridge"]].min(axis=1)
     for effort in efforts:
         print(f"{effort}: {geometric_mean(took[effort]):.2f} s a table")
-        for peer in loss.columns.difference(efforts):
+        for peer in loss.columns.difference(efforts[efforts.index(effort) :]):
             ratio = (loss[effort] / loss[peer]).dropna()
             line = f"  loss / {peer}'s: {geometric_mean(ratio):.3f}, median {ratio.median():.3f}"
             if peer in took:
                 line += f"; {geometric_mean(took[peer] / took[effort]):.1f} times less time"
             print(f"{line} ({len(ratio)} splits)")
+    if "thorough" in efforts:
+        searched = results[results.pipelines > 0]
+        rates = searched.assign(rate=searched.pipelines / searched.fit_s).groupby("system").rate
+        print("pipelines a second:", rates.apply(geometric_mean).round(2).to_dict())
 
 
 def geometric_mean(values: pd.Series) -> float:
@@ -82,8 +90,11 @@ def main() -> None:
     parser.add_argument("--splits", nargs="+", type=int, default=[0])
     parser.add_argument("--efforts", nargs="*", default=["quick", "standard"])
     parser.add_argument("--peers", nargs="*", default=[], metavar="NAME[=PYTHON]")
+    parser.add_argument("--seconds", type=int, default=60, help="for each peer, and for thorough")
     parser.add_argument("--results", type=Path, default=Path("benchmarks/results/accuracy.jsonl"))
+    parser.add_argument("--steering", nargs="+", default=[], metavar="OPTION=VALUE")
     args = parser.parse_args()
+    steering = {"budget": args.seconds} | dict(each.split("=", 1) for each in args.steering)
 
     entries = catalogue(args.folder)
     tables = args.tables or [name for name in entries if entries[name]["suite"] in args.suites]
@@ -97,14 +108,16 @@ def main() -> None:
         with args.results.open("a") as file:
             print(json.dumps(known[system, table, seed]), file=file)
 
-    for effort in args.efforts:  # Imports and compiled kernels load outside the timed runs.
-        run_prognos(args.folder, *wanted[0], effort)
+    run_prognos(args.folder, *wanted[0], "standard")  # Libraries load outside the timed runs.
     for table, seed in wanted:
         for effort in args.efforts:
-            record(effort, table, seed, run_prognos(args.folder, table, seed, effort))
+            options = steering if effort == "thorough" else {}
+            record(effort, table, seed, run_prognos(args.folder, table, seed, effort, **options))
         for peer, _, python in (p.partition("=") for p in args.peers):
             if (peer, table, seed) not in known:
-                result = run_peer(args.folder, table, seed, peer, python or sys.executable)
+                result = run_peer(
+                    args.folder, table, seed, peer, python or sys.executable, args.seconds
+                )
                 record(peer, table, seed, result)
 
     results = pd.DataFrame(r for r in known.values() if (r["table"], r.get("split")) in wanted)

@@ -47,14 +47,14 @@ def true_concordance(fresh: pd.DataFrame, risks: np.ndarray, rng: np.random.Gene
     return float(np.mean(1 + np.sign(lead[comparable])) / 2)
 
 
-def one(task: str, rows: int, columns: int, strength: float, effort: str, seed: int) -> tuple:
+def one(task: str, rows: int, columns: int, strength: float, options: dict, seed: int) -> tuple:
     """The estimate, its bounds and the truth."""
     rng = np.random.default_rng([seed, rows, columns])
     table, outcome = simulate(rows, columns, strength, rng), {"target": "y"}
     if task != "binary":
         table = followed(table, task, rng.uniform(0, 2 * HORIZON, rows))
         outcome = {"time": "time", "event": "event", "horizons": min(HORIZON, table.time.max())}
-    run = prognos.fit(table, **outcome, features="x*", effort=effort, seed=seed, jobs=1)
+    run = prognos.fit(table, **outcome, features="x*", **options, seed=seed, jobs=1)
     estimate, truth = next(iter(run.result.assessment.model.values())), 0.5
     if strength:  # Without signal, every model's true value is exactly a half.
         fresh = simulate(min(FRESH_ROWS, 10**7 // columns), columns, strength, rng)
@@ -75,15 +75,17 @@ def main() -> None:
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--signals", nargs="+", choices=STRENGTHS, default=list(STRENGTHS))
     parser.add_argument("--effort", default="standard")
+    parser.add_argument("--steering", nargs="+", default=[], metavar="OPTION=VALUE")
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
+    options = {"effort": args.effort} | dict(each.split("=", 1) for each in args.steering)
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     print("rows signal  reported  truth  optimism (s.e.)  coverage  width / called for")
     with ProcessPoolExecutor() as pool:
         for rows in args.rows:
             for signal in args.signals:
-                work = partial(one, args.task, rows, args.columns, STRENGTHS[signal], args.effort)
+                work = partial(one, args.task, rows, args.columns, STRENGTHS[signal], options)
                 value, low, high, truth = np.array(list(pool.map(work, seeds))).T
                 error = value - truth
                 print(

@@ -15,6 +15,8 @@ import pandas as pd
 from tables import Split, TimedSplit, split
 
 Predictor = Callable[[], np.ndarray]
+COUNTS: dict[str, int] = {}
+"""What a peer says of its own search."""
 
 
 def features(data: Split) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -69,6 +71,25 @@ def h2o(data: Split, seconds: int, scratch: Path) -> Predictor:
     automl.train(y="outcome", training_frame=frame(train.assign(outcome=data.outcome(data.train))))
     wanted = "predict" if quantity else [f"p{k}" for k in range(len(data.classes))]
     return lambda: automl.predict(frame(test)).as_data_frame()[wanted].to_numpy()
+
+
+def tpot(data: Split, seconds: int, scratch: Path) -> Predictor:
+    from tpot import TPOTClassifier, TPOTRegressor
+
+    coded = pd.get_dummies(pd.concat(features(data)), dtype=float).to_numpy()
+    train, test = np.split(coded, [len(data.train)])
+    quantity = data.task == "regression"
+    model = (TPOTRegressor if quantity else TPOTClassifier)(
+        scorers=["neg_root_mean_squared_error" if quantity else "neg_log_loss"],
+        max_time_mins=seconds / 60,
+        max_eval_time_mins=seconds / 240,
+        cv=5,
+        n_jobs=2,
+        random_state=0,
+    )
+    model.fit(train, data.outcome(data.train))
+    COUNTS["pipelines"] = int(model.evaluated_individuals[model.objective_names[0]].count())
+    return lambda: model.predict(test) if quantity else model.predict_proba(test)
 
 
 def ridge(data: Split, seconds: int, scratch: Path) -> Predictor:
@@ -144,7 +165,7 @@ def narrow(data: Split) -> None:
 
 PEERS = {
     peer.__name__.replace("_", "-"): peer
-    for peer in (autogluon, h2o, ridge, cox, survival_forest, survivalboost)
+    for peer in (autogluon, h2o, tpot, ridge, cox, survival_forest, survivalboost)
 }
 
 if __name__ == "__main__":
@@ -154,4 +175,4 @@ if __name__ == "__main__":
         started = time.perf_counter()
         predict = PEERS[peer](data, int(seconds), Path(scratch))
         took = time.perf_counter() - started
-        print("RESULT", json.dumps({"fit_s": took, "loss": data.loss(predict())}))
+        print("RESULT", json.dumps({"fit_s": took, "loss": data.loss(predict()), **COUNTS}))

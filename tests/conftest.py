@@ -7,6 +7,12 @@ from playwright.sync_api import sync_playwright
 import prognos
 
 
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test reads or writes the developer's own knowledge base."""
+    monkeypatch.setenv("PROGNOS_HOME", str(tmp_path / "home"))
+
+
 @pytest.fixture(scope="session")
 def runs():
     """A quick run of each task on the simulated clinic."""

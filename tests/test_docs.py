@@ -14,7 +14,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/survival.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/usage.md", "docs/survival.md", "docs/search.md"]
+)
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]

@@ -7,7 +7,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from prognos.components import Component
 from prognos.errors import InputError, InputWarning
+from prognos.knobs import Range
 from prognos.model.file import load
 from prognos.model.model import Model
 
@@ -22,9 +24,11 @@ __all__ = [
     "AutoClassifier",
     "AutoRegressor",
     "AutoSurvival",
+    "Component",
     "InputError",
     "InputWarning",
     "Model",
+    "Range",
     "Run",
     "fit",
     "inspect",

@@ -1,8 +1,9 @@
 """The one engine: a function of a cohort, some of its rows and a plan. It touches no file."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from prognos.assess.evidence import Evidence
 from prognos.assess.transport import assess_apart
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
+from prognos.deep.exploration import Exploration, Explored, explore
 from prognos.errors import InputError
 from prognos.executor import Executor
 from prognos.genetics.screening import screens
@@ -46,6 +48,7 @@ class Result:
     blend: Blend
     assessment: Assessment
     scorer: Scorer
+    explored: dict[str, Explored] = field(default_factory=dict)
 
     def fold_scorer(self, fold: Fold) -> Scorer:
         """The same blend, of forms that never saw the fold's test rows."""
@@ -75,9 +78,20 @@ def learn(
     executor: Executor,
     deadline: Deadline,
     progress: Progress = silent,
+    exploration: Exploration | None = None,
 ) -> Result:
     share = SEARCH_SHARE if cohort.sites is None else SEARCH_SHARE / 2
-    ledger, candidates = search(cohort, rows, plan, executor, deadline.share(share), progress)
+    explored, started = {}, time.monotonic()
+    shown: Progress = (lambda doing, done: progress(doing, done / 10)) if exploration else progress
+    ledger, candidates = search(cohort, rows, plan, executor, deadline.share(share), shown)
+    if exploration:
+        # What is left to do takes about as long as the portfolio did.
+        limit = Deadline(
+            deadline.share(0.96).at - (time.monotonic() - started) * (1 - share) / share
+        )
+        explored = explore(cohort, ledger, plan, exploration, executor, limit, progress)
+        ledger.trials.extend(each.trial for each in explored.values())
+        candidates = candidates_of(cohort, ledger, plan)
     progress("estimating performance", 0.85)
     weights = cohort.weights[ledger.rows]
     if cohort.exchangeable and plan.blended and len(cohort.task.patches) > 1:
@@ -87,7 +101,7 @@ def learn(
     assessment = _assess(cohort, ledger, candidates, blend, plan, executor, deadline.share(0.6))
     progress("fitting the final model", 0.95)
     scorer = _deliver(cohort, rows, plan, ledger, blend, executor, deadline)
-    return Result(plan, ledger, candidates, blend, assessment, scorer)
+    return Result(plan, ledger, candidates, blend, assessment, scorer, explored)
 
 
 def _assess(
@@ -110,6 +124,7 @@ def _assess(
         else:
             limit = deadline.share(0.9 / (len(ledger.folds) - fold.index))
             apart = _chosen_within(cohort, fold.train, ledger, plan, executor, limit)
+            apart = apart and candidates.joined_by_searches(apart)
         choices.append((apart or candidates.uninformed(), np.isin(ledger.rows, fold.test)))
     return assess_apart(candidates, weights, choices, baselines, plan, executor, deadline)
 
@@ -121,7 +136,7 @@ def _chosen_within(
 
     The outer scores of other sites will not do, since the held-out site trained their models.
     """
-    done = [trial.pipeline.name for trial in outer.done]
+    done = [trial.pipeline.name for trial in outer.done if trial.pipeline.stake == 1]
     inner_plan = replace(plan.among(done), folds=INNER_FOLDS)
     try:
         inner, candidates = search(cohort, rows, inner_plan, executor, deadline)
@@ -194,7 +209,7 @@ def _deliver(
     refitted = {trial.pipeline: trial.fits for trial in refits}
     members = []
     for trial, gains, point in chosen:
-        refit = refitted.get(trial.pipeline)
+        refit = [trial.refit] if trial.refit else refitted.get(trial.pipeline)
         fits = {whole.index: refit[0]} if refit else dict(enumerate(trial.fits))
         for fold, fitted in fits.items():
             members.append(Member.of(trial.pipeline.block, fold, gains / len(fits), fitted, point))

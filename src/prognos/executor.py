@@ -1,11 +1,12 @@
 """Where units of work run."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar
 
 Unit = TypeVar("Unit")
@@ -24,14 +25,51 @@ class InTurn:
         return map(work, units)
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def sharing(
+    work: Callable[[Unit], Result], executor: Executor, processes: int
+) -> Iterator[Callable[[Iterable[Unit]], Iterator[Result]]]:
+    """A `map` for one piece of work that holds much data, which goes once to each process.
+
+    Without any `processes`, the executor does it.
+    """
+    if not processes:
+        yield partial(executor.map, work)
+        return
+    from loky import ProcessPoolExecutor
+
+    single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    pool = ProcessPoolExecutor(processes, initializer=_take_on, initargs=(work,), env=single)
+    try:
+        yield partial(pool.map, _do)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+_WORK: list[Callable[[Any], Any]] = []
+"""In a worker process, what it was started for."""
+
+
+def _take_on(work: Callable[[Any], Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to act on.
+    _WORK.append(work)
+
+
+def _do(unit: Any) -> Any:
+    return _WORK[0](unit)
+
+
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Executor]:
     """One thread for each fit, side by side: pools inside small fits only fight each other.
 
     It also keeps sums in one order, so that `jobs` cannot change a result.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(jobs or cores)
+    pool = ThreadPoolExecutor(jobs or cores())
     with _ONE_BLAS_THREAD:
         try:
             yield pool

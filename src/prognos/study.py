@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from prognos.errors import InputError, did_you_mean
 
@@ -25,10 +33,20 @@ Sources = Annotated[
     tuple[Any, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 ]
 """Paths, or frames."""
-Effort = Literal["quick", "standard"]
-
-
+Effort = Literal["quick", "standard", "thorough"]
+DEEP = "Deep search"
+STEERING = (
+    "search",
+    "trials",
+    "template",
+    "components",
+    "fidelity",
+    "bandit",
+    "ensemble",
+    "warm_start",
+)
 SETTLED = (
+    *STEERING,
     "positive",
     "task",
     "features",
@@ -199,9 +217,11 @@ class Study(BaseModel):
         (), "Reading", "CODES", "Values that mean missing: in any column (999), or in one (bmi=0)."
     )
 
-    effort: Effort = option("standard", "Search", "EFFORT", "quick or standard (the default).")
+    effort: Effort = option(
+        "standard", "Search", "EFFORT", "quick, standard (the default) or thorough."
+    )
     budget: float | None = option(
-        None, "Search", "SECONDS", "Cut the search short to finish in this time.", gt=0
+        None, "Search", "SECONDS", "Finish in this time. A thorough search uses it all.", gt=0
     )
     metric: str | None = option(
         None, "Search", "NAME", "What to choose the model by. Default: the task's loss."
@@ -226,11 +246,45 @@ class Study(BaseModel):
         None, "Search", "KIND", "The same, of one kind: equation, additive, tree or points."
     )
 
+    search: Any = option(
+        None,
+        DEEP,
+        "NAME",
+        "bayes, tpe, gp, grid, random, cmaes, swarm, evolution, plan, or optuna:SAMPLER.",
+    )
+    trials: int | None = option(None, DEEP, "N", "How many pipelines to try, at most.", ge=1)
+    template: str | None = option(
+        None,
+        DEEP,
+        "SHAPE",
+        "Fix the shape, as in 'Standardise > PCA | ICA > Ridge'.",
+        max_length=2000,
+    )
+    components: Sources = option((), DEEP, "FILE", "Your own scikit-learn estimators, in TOML.")
+    fidelity: Literal["auto", "full", "folds", "rounds", "rows"] | None = option(
+        None, DEEP, "KIND", "What rough trials save on: folds, rounds or rows; or full, for none."
+    )
+    bandit: bool | None = option(None, DEEP, "", "Share the work between learners by a bandit.")
+    ensemble: Literal["greedy", "bayes", "stack", "best"] | None = option(
+        None, DEEP, "KIND", "greedy, bayes, stack or best. Default: whichever validates best."
+    )
+    remember: bool = option(
+        True, DEEP, "", "Read and add to the knowledge base, as is the default."
+    )
+    knowledge: Path | None = option(None, DEEP, "FILE", "The knowledge base, if not the usual one.")
+    warm_start: Path | None = option(None, DEEP, "FILE", "An earlier run's warm-start.json.")
+
     out: Path | None = option(None, "Running", "DIR", "The run folder to write.")
     overwrite: bool = option(False, "Running", "", "Replace an earlier run in that folder.")
     report: bool = option(True, "Running", "", "Draw report.html, as is the default.")
     seed: int = option(0, "Running", "N", "The same seed gives the same model. Default: 0.", ge=0)
     jobs: int | None = option(None, "Running", "N", "How many cores to use. Default: all.", ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _steering_means_thorough(cls, given: dict[str, Any]) -> dict[str, Any]:
+        steered = any(given.get(name) not in (None, (), []) for name in STEERING)
+        return {"effort": "thorough"} | given if steered else given
 
     @classmethod
     def checked(cls, **options: Any) -> "Study":

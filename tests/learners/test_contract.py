@@ -15,12 +15,16 @@ from prognos.steps.categories import Encode
 from prognos.steps.numbers import Impute, Standardise
 
 GENETIC = ("Ancestral", "Blup", "Clumps", "SparseScore", "Cells")
-GENERAL = [name for name in LEARNERS if name not in (*GENETIC, "Balanced")]
+OF_CLASSES = ("NaiveBayes", "Discriminant", "AdaBoost")
+UNCENSORED = ("Forest", "SupportVectors", "Neighbours")
+GENERAL = [name for name in LEARNERS if name not in (*GENETIC, *OF_CLASSES, "Balanced")]
 ANY_LOSS = [name for name in GENERAL if LEARNERS[name].loss is None]
-CASES = [(name, task, None) for name in ANY_LOSS for task in TARGETS]
-CASES += [(name, task, None) for name in GENERAL if name != "Forest" for task in TIMED]
+CASES = [(name, task, None) for name in (*ANY_LOSS, "SupportVectors") for task in TARGETS]
+CASES += [(name, task, None) for name in GENERAL if name not in UNCENSORED for task in TIMED]
+CASES += [(name, task, None) for name in OF_CLASSES for task in ("binary", "multiclass")]
 CASES += [("Balanced", "binary", None)]
-CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in sorted(LOSSES)]
+TIMED_LOSSES = sorted(set(LOSSES) - {"Hinge"})
+CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in TIMED_LOSSES]
 
 
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(filter(None, case)))

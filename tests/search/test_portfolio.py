@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from cohorts import OUTCOMES, assay, clinic, intake_of, noise, sequenced
 from pedigrees import drawn
+from searches import space_of
 
 import prognos
+from prognos.deep.planner import _data
 from prognos.learners import LEARNERS
 from prognos.losses import LOSSES
 from prognos.search.portfolio import plan
@@ -25,7 +27,7 @@ def test_every_plan_leads_with_its_baselines_and_names_no_two_alike(shape, effor
     assert len(set(names)) == len(names) > 3
 
 
-def test_every_step_learner_and_loss_has_a_place_in_the_portfolio(tmp_path):
+def test_every_step_learner_and_loss_has_a_place_in_a_portfolio_or_the_space(tmp_path):
     (sets := tmp_path / "sets.gmt").write_text("a\t\tg0\tg1\tg2")
     (table, x), joined = assay(), {"id": "sample", "feature_sets": sets}
     used = pipelines(table, "standard", omics=sequenced(x), **joined)
@@ -40,10 +42,12 @@ def test_every_step_learner_and_loss_has_a_place_in_the_portfolio(tmp_path):
         for batch in plan(cohort, np.arange(300), "quick", None, 0, "printable").batches
         for p in batch
     ]
-    assert {p.loss or p.learner.loss for p in used} == set(LOSSES) - {"Direct", "Cox"} | {None}
-    assert {type(pipeline.learner) for pipeline in used} == set(LEARNERS.values())
-    voters = {STEPS[name] for name in ("Forward", "Stable", "Lasso", "Eliminate")}
-    assert {type(step) for p in used for step in p.steps} | voters == set(STEPS.values())
+    searched = {name for rule in _data()["rule"] for name in rule["bars"]} | space_of().options
+    losses = {p.loss or p.learner.loss for p in used} | {"Direct", "Cox", "Hinge"}
+    assert losses == {*LOSSES, None}
+    parts = {type(part).__name__ for p in used for part in (*p.steps, p.learner)}
+    voters = {"Forward", "Stable", "Lasso", "Eliminate"}
+    assert parts | voters | searched >= {*STEPS, *LEARNERS}
 
 
 @pytest.mark.parametrize("extra_columns", [0, 800])

@@ -36,6 +36,11 @@ class TableBlock:
     def levels(self) -> Ints:
         return self.schema.levels()
 
+    @cached_property
+    def shortlists(self) -> dict[int, Ints]:
+        """The columns that a vast part was thinned to, for each set of rows that has asked."""
+        return {}
+
     @property
     def held(self) -> int:
         """How many of the first columns are held as numbers. Any others are packed genotypes."""

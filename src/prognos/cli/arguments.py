@@ -9,7 +9,7 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from prognos.errors import InputError
-from prognos.study import SETTLED, Study
+from prognos.study import DEEP, SETTLED, Study
 
 READING = ("Outcome", "Columns", "More data", "Genotypes", "Reading")
 
@@ -45,6 +45,9 @@ def parser() -> Parser:
     def with_model(name: str, about: str, usage: str, table: str = "") -> argparse.ArgumentParser:
         own = command(name, about, f"MODEL {'TABLE ' * bool(table)}{usage}")
         own.add_argument("model", type=Path, metavar="MODEL", help="A run folder or a model file.")
+        own.add_argument(
+            "--trust", action="store_true", help="Run an estimator that its author added."
+        )
         if table:
             own.add_argument("table", type=Path, metavar="TABLE", help=table)
         return own
@@ -79,12 +82,23 @@ def parser() -> Parser:
         ("update", "Recalibrate or refit a model on another cohort.", ()),
     ):
         cohort = with_model(name, about, "[--out DIR] [options]", "The cohort, with its outcomes.")
-        _add_study(cohort, [each for each in Study.model_fields if each not in (*SETTLED, *unused)])
+        _add_study(
+            cohort,
+            [
+                n
+                for n in Study.model_fields
+                if n not in (*SETTLED, *unused) and _extra(n)["section"] != DEEP
+            ],
+        )
 
     export = with_model(
-        "export", "Write a model as a calculator, or as ONNX.", "--to html|onnx --out FILE"
+        "export",
+        "Write a model as a calculator, as ONNX, or as a script.",
+        "--to html|onnx|sklearn --out FILE",
     )
-    export.add_argument("--to", choices=["html", "onnx"], help="Default: as the file's name ends.")
+    export.add_argument(
+        "--to", choices=["html", "onnx", "sklearn"], help="Default: as the file's name ends."
+    )
     export.add_argument("--out", type=Path, metavar="FILE", required=True)
 
     inspect = command(
@@ -92,6 +106,13 @@ def parser() -> Parser:
     )
     inspect.add_argument("table", type=Path, metavar="TABLE")
     _add_study(inspect, [name for name in Study.model_fields if _extra(name)["section"] in READING])
+
+    knowledge = command(
+        "knowledge", "Share what thorough searches have learnt.", "export|merge FILE [options]"
+    )
+    knowledge.add_argument("action", choices=["export", "merge"])
+    knowledge.add_argument("file", type=Path, metavar="FILE", help="The JSON to write, or to read.")
+    _add_study(knowledge, ["knowledge"])
 
     demo = command("demo", "Run a study on a real cohort, under the current folder.", "[options]")
     _add_study(demo, ["effort", "out", "overwrite", "seed", "jobs"])
@@ -114,8 +135,8 @@ def _extra(name: str) -> Any:
 
 
 def _keywords(field: FieldInfo, placeholder: str) -> dict[str, Any]:
-    if field.annotation is bool:
-        action = argparse.BooleanOptionalAction if field.default else "store_true"
+    if field.annotation in (bool, bool | None):
+        action = "store_true" if field.default is False else argparse.BooleanOptionalAction
         return {"help": field.description, "action": action}
     action = "append" if get_origin(field.annotation) is tuple else "store"
     return {"help": field.description, "action": action, "metavar": placeholder}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from prognos.arrays import Array
 from prognos.cli.terminal import progress_bar, tell
 from prognos.data.writing import csv_bytes, write_table
-from prognos.errors import InputError, InputWarning
+from prognos.errors import InputError, InputWarning, counted
 from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
 from prognos.run import folder
@@ -39,21 +39,21 @@ def fit(table: Path, started: float, **options: Any) -> None:
     _conclude(run)
 
 
-def validate(model: Path, table: Path, started: float, **options: Any) -> None:
+def validate(model: Path, table: Path, started: float, trust: bool = False, **options: Any) -> None:
     with progress_bar() as progress:
         from prognos.run.afterwards import settled, validation
 
         options = {"out": folder.unused("prognos-validation"), **options}
-        run = validation(*settled(model, options), table, started, progress)
+        run = validation(*settled(model, options, trust), table, started, progress)
     _conclude(run)
 
 
-def update(model: Path, table: Path, started: float, **options: Any) -> None:
+def update(model: Path, table: Path, started: float, trust: bool = False, **options: Any) -> None:
     with progress_bar() as progress:
         from prognos.run.afterwards import settled, updating
 
         options = {"out": folder.unused("prognos-update"), **options}
-        run = updating(*settled(model, options), table, started, progress)
+        run = updating(*settled(model, options, trust), table, started, progress)
     _conclude(run)
 
 
@@ -79,12 +79,13 @@ def _for_each_row(
     model: Path,
     table: Path,
     out: Path | None = None,
+    trust: bool = False,
     **options: Any,
 ) -> None:
     _spare(out, model, table)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
-        columns = work(load(model), table, **options)
+        columns = work(load(model, trust), table, **options)
     _warn([str(each.message) for each in caught])
     if out:
         write_table(out, columns)
@@ -92,9 +93,11 @@ def _for_each_row(
         sys.stdout.buffer.write(csv_bytes(columns))
 
 
-def export(model: Path, out: Path, started: float, to: str | None = None) -> None:
+def export(
+    model: Path, out: Path, started: float, to: str | None = None, trust: bool = False
+) -> None:
     _spare(out, model, model / "report.html")
-    load(model).export(out, to)
+    load(model, trust).export(out, to)
     print(f"Saved as {out}")
 
 
@@ -102,6 +105,16 @@ def _spare(out: Path | None, model: Path, other: Path) -> None:
     inputs = [path for path in (other, model, model / FILE_NAME) if path.exists()]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise InputError(f"{out} is one of the inputs. Choose another --out.")
+
+
+def knowledge(action: str, file: Path, started: float, knowledge: str | None = None) -> None:
+    from prognos.memory.base import KnowledgeBase
+
+    base = KnowledgeBase.at(knowledge)
+    if action == "export":
+        print(f"Saved {counted(base.export(file), 'record')} as {file}")
+    else:
+        print(f"Added {counted(base.merge(file), 'new record')} to {base.path}")
 
 
 def inspect(table: Path, started: float, **options: Any) -> None:

@@ -13,6 +13,7 @@ from prognos.executor import Executor
 from prognos.sample import Sample
 from prognos.search.folds import Fold
 from prognos.search.pipeline import Pipeline, generator
+from prognos.search.shelf import Shelf
 from prognos.search.trials import Unit, prepare
 from prognos.steps.pursuit import Residuals
 
@@ -54,7 +55,7 @@ class Chooser:
     @classmethod
     def of(cls, cohort: Cohort, pipeline: Pipeline, seed: int, whole: Fold) -> "Chooser":
         head = replace(pipeline, steps=pipeline.steps[:-1])
-        stage = prepare(cohort, head, Unit((head,), whole, seed, Deadline()), [])
+        stage = prepare(cohort, head, Unit((head,), whole, seed, Deadline()), Shelf(0))
         return cls(cohort, pipeline, stage.train, (seed, whole.index))
 
     def ordered(self, sample: Sample | None = None) -> Ints:

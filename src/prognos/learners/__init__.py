@@ -1,18 +1,23 @@
 """What can be fitted. Importing a learner's module registers it."""
 
 from prognos.learners import (
+    adaboost,
     balanced,
     boosting,
     cells,
     constant,
     elastic_net,
     forest,
+    gaussians,
     hazards,
+    kernels,
+    neighbours,
     nested,
     network,
     polygenic,
     printable,
     ridge,
+    rules,
 )
 from prognos.learners.base import LEARNERS, Learner, Path
 
@@ -20,16 +25,21 @@ __all__ = [
     "LEARNERS",
     "Learner",
     "Path",
+    "adaboost",
     "balanced",
     "boosting",
     "cells",
     "constant",
     "elastic_net",
     "forest",
+    "gaussians",
     "hazards",
+    "kernels",
+    "neighbours",
     "nested",
     "network",
     "polygenic",
     "printable",
     "ridge",
+    "rules",
 ]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats
+from prognos.knobs import Size
 from prognos.model.forms import Chain, Form, Linear
 from prognos.sample import Sample
 
@@ -33,6 +34,8 @@ class Learner(ABC):
     """Whether to deliver a fit on all rows, rather than the mean of the folds' forms."""
     loss: ClassVar[str | None] = None
     """The one of `LOSSES` that it needs, if it cannot take any."""
+    lasting: ClassVar[str | None] = None
+    """The setting that counts its rounds, if it has any."""
 
     def __init_subclass__(cls, listed: bool = True) -> None:
         """One that is not `listed` has settings that no portfolio can give."""
@@ -48,6 +51,18 @@ class Learner(ABC):
         """Each point's log prior, if they are not all as likely to be the best."""
         return None
 
+    def cost(self, size: Size) -> float:
+        return 0.02 + 1e-6 * size.cells
+
+    def shortened(self, share: float) -> "Learner":
+        """With only this share of its rounds."""
+        if not self.lasting or share >= 1:
+            return self
+        rounds = getattr(self, self.lasting)
+        return type(self)(
+            **vars(self) | {self.lasting: max(round(rounds * share), min(rounds, 10))}
+        )
+
     @abstractmethod
     def fit(self, sample: Sample, rng: Generator) -> Path:
         """A path that gives the scores of the sample's loss."""
@@ -62,6 +77,25 @@ class Learner(ABC):
 
 def checkpoints(shares: Sequence[float], steps: int) -> list[int]:
     return [max(1, round(share * steps)) for share in shares]
+
+
+def contrast_of(sample: Sample) -> Floats:
+    """The matrix that turns each class's log density, or its votes, into scores."""
+    width = sample.task.width
+    return (np.eye(width) - 1 / width if width > 1 else np.array([[-1], [1]])).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class LedPath:
+    lead: Form
+    """It comes before every point's own."""
+    path: Path
+
+    def form(self, point: int) -> Form:
+        return Chain((self.lead, self.path.form(point)))
+
+    def scores(self, x: Floats) -> Floats:
+        return self.path.scores(self.lead(x))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Gradient-boosted trees, grown by LightGBM and read at checkpoints."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from prognos.arrays import Array, Floats
 from prognos.clock import Deadline
+from prognos.knobs import Range, Size, knob
 from prognos.learners.base import Learner, Path, checkpoints
 from prognos.losses import Loss
 from prognos.model.forms import Form
@@ -41,25 +42,38 @@ class Problem:
 class Boosting(Learner):
     """There is no early stopping: the number of rounds is chosen later, inside the estimate."""
 
-    leaves: int = 8
-    rounds: int = 200
-    rate: float = 0.08
-    leaf_rows: int = 10
-    l2: float = 0.0
-    column_share: float = 0.4
-    row_share: float = 1.0
-    random_cuts: bool = False
-    bins: int = 255
+    leaves: int = knob(8, Range(2, 96, log=True))
+    rounds: int = knob(200, Range(80, 1000, log=True))
+    rate: float = knob(0.08, Range(0.015, 0.2, log=True))
+    leaf_rows: int = knob(10, Range(3, 100, log=True))
+    l2: float = knob(0.0, Range(0.03, 100.0, log=True))
+    column_share: float = knob(0.4, Range(0.1, 1.0))
+    row_share: float = knob(1.0, [0.4, 0.6, 0.8, 1.0])
+    random_cuts: bool = knob(False, [False, True])
+    bins: int = knob(255, [15, 63, 255])
     max_step: float = 2.0
     """Bounds a leaf's Newton step, which is vast where its rows are all but certain."""
 
     refits: ClassVar = False
+    lasting: ClassVar = "rounds"
 
     def checkpoints(self) -> list[int]:
         return checkpoints(CHECKPOINTS, self.rounds)
 
     def points(self) -> list[str]:
         return [f"{rounds} rounds of {self.leaves} leaves" for rounds in self.checkpoints()]
+
+    def cost(self, size: Size) -> float:
+        leaves = min(self.leaves, max(2, size.rows // (2 * self.leaf_rows)))
+        columns = size.columns * self.column_share
+        splits = leaves * (4e-6 + 4e-9 * columns * min(self.bins, 100))
+        sums = size.rows * (2e-8 + 5e-10 * self.row_share * columns * np.log2(2 * leaves))
+        return 2e-3 + 3e-8 * size.cells + self.rounds * size.scores * float(2e-5 + splits + sums)
+
+    def shortened(self, share: float) -> Learner:
+        """Its steps grow too, so that it gets about as far."""
+        rate = round(min(self.rate / share**0.7, max(self.rate, 0.3)), 4)
+        return Learner.shortened(replace(self, rate=rate), share) if share < 1 else self
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
         return self.path(Problem.of(sample), rng)

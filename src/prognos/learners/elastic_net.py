@@ -5,6 +5,7 @@ from numba import njit
 from numpy.random import Generator
 
 from prognos.arrays import Floats
+from prognos.knobs import Range, Size, knob
 from prognos.learners.base import Learner, LinearPath
 from prognos.sample import Sample
 
@@ -15,8 +16,8 @@ class ElasticNet(Learner):
     `lasso` is the share of the penalty that falls on absolute values, and the rest on squares.
     """
 
-    lasso: float = 0.5
-    weakest: float = 0.01
+    lasso: float = knob(0.5, Range(0.05, 1.0, log=True))
+    weakest: float = knob(0.01, [0.03, 0.01, 0.003])
     count: int = 8
     iterations: int = 4
     tolerance: float = 0.01
@@ -26,6 +27,9 @@ class ElasticNet(Learner):
 
     def points(self) -> list[str]:
         return [f"{share:.2g} of the full penalty" for share in self.shares()]
+
+    def cost(self, size: Size) -> float:
+        return self.count * size.scores * (2e-4 + 5e-9 * size.cells)
 
     def fit(self, sample: Sample, rng: Generator) -> LinearPath:
         columns = np.ascontiguousarray(sample.x.T)

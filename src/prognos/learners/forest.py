@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from prognos.arrays import Array, Floats
+from prognos.knobs import Range, Size, knob
 from prognos.learners.base import FormPath, Learner, Path
 from prognos.model.forms import Apply, Chain
 from prognos.model.trees import Trees
@@ -23,22 +24,25 @@ INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
 class Forest(Learner):
     """Leaves hold at least `leaf_rows` rows, and more where a tree would pass about `leaves`."""
 
-    trees: int = 40
-    leaf_rows: int = 3
+    trees: int = knob(40, Range(30, 150, log=True))
+    leaf_rows: int = knob(3, Range(3, 30, log=True))
     leaves: int = 300
-    column_share: float = 0.4
+    column_share: float = knob(0.4, Range(0.1, 1.0))
 
     refits: ClassVar = False
+    lasting: ClassVar = "trees"
+
+    def cost(self, size: Size) -> float:
+        depth = np.log2(2 + min(size.rows / self.leaf_rows, 2 * self.leaves))
+        return self.trees * float(2e-4 + 6e-9 * size.cells * self.column_share * depth)
 
     def points(self) -> list[str]:
         return [f"{self.trees} trees a fold"]
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
-        # A little of the overall mean keeps probabilities off 0 and 1, where the link is infinite.
-        prior = 1 / np.sqrt(len(sample.y)) / 5
-        overall = INVERSE_LINKS[sample.task.link](sample.null.astype(float))
         grown = self.grow(sample, sample.task.targets(sample.y), rng)
-        mean = read_trees(grown, (1 - prior) / self.trees, prior * overall)
+        share, prior = toward_the_mean(sample)
+        mean = read_trees(grown, share / self.trees, prior)
         return FormPath([Chain((mean, Apply(sample.task.link)))])
 
     def grow(self, sample: Sample, targets: Floats, rng: Generator) -> list[Any]:
@@ -61,6 +65,12 @@ class Forest(Learner):
                 )
                 grown.append(tree.fit(x, targets, weights, check_input=False))
         return grown
+
+
+def toward_the_mean(sample: Sample) -> tuple[float, Floats]:
+    """What to multiply and raise risks by, to keep them off 0 and 1, where the link is infinite."""
+    prior = 1 / np.sqrt(len(sample.y)) / 5
+    return 1 - prior, prior * INVERSE_LINKS[sample.task.link](sample.null.astype(float))
 
 
 def read_trees(grown: list[Any], share: float, bias: Floats) -> Trees:

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 
 from prognos.arrays import Floats
+from prognos.knobs import Range, Size, knob
 from prognos.learners.base import FormPath, Path
 from prognos.learners.boosting import Boosting, Problem
 from prognos.learners.forest import Forest, read_trees
@@ -23,6 +24,9 @@ class HazardBoosting(Boosting):
     """
 
     loss: ClassVar = "Spans"
+
+    def cost(self, size: Size) -> float:
+        return super().cost(Size(3 * size.rows * size.scores, size.columns, 1))
 
     def fit(self, sample: Sample, rng: Generator) -> Path:
         assert isinstance(sample.loss, Spans)
@@ -65,7 +69,7 @@ class HazardForest(Forest):
     A hazard ratio is the events observed over those expected, among all who share a leaf.
     """
 
-    leaf_rows: int = 5
+    leaf_rows: int = knob(5, Range(4, 40, log=True))
 
     loss: ClassVar = "Spans"
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats, Ints
+from prognos.knobs import Range, Size, knob
 from prognos.learners.base import FormPath, Learner, Path, checkpoints
 from prognos.model.forms import Apply, Chain, Form, Linear
 from prognos.sample import Sample
@@ -18,14 +19,19 @@ Layer = tuple[Floats, Floats]
 class Network(Learner):
     """Layers of rectified units. Each checkpoint is a running mean of recent weights."""
 
-    units: int = 64
-    depth: int = 2
-    updates: int = 400
-    batch: int = 128
-    rate: float = 0.004
-    decay: float = 1.0
+    units: int = knob(64, [16, 32, 64, 128, 256])
+    depth: int = knob(2, Range(1, 3))
+    updates: int = knob(400, Range(150, 3000, log=True))
+    batch: int = knob(128, [32, 64, 128, 256])
+    rate: float = knob(0.004, Range(0.0005, 0.02, log=True))
+    decay: float = knob(1.0, Range(0.03, 5.0, log=True))
 
     refits: ClassVar = False
+    lasting: ClassVar = "updates"
+
+    def cost(self, size: Size) -> float:
+        weights = self.units * (size.columns + (self.depth - 1) * self.units + size.scores)
+        return self.updates * (3e-5 + 1.5e-5 * self.depth + weights * (3e-9 + 6e-11 * self.batch))
 
     def checkpoints(self) -> list[int]:
         return checkpoints(CHECKPOINTS, self.updates)

@@ -7,11 +7,12 @@ from numpy.random import Generator
 
 from prognos.arrays import Floats
 from prognos.data.columns import SHARED_BY
+from prognos.knobs import Size
 from prognos.learners.base import FormPath, Learner, LinearPath, Path
 from prognos.learners.elastic_net import ElasticNet
 from prognos.learners.forest import read_trees
 from prognos.learners.ridge import Ridge
-from prognos.model.forms import Form
+from prognos.model.forms import Above, Form
 from prognos.sample import Sample
 
 
@@ -33,7 +34,7 @@ class Points(Learner):
         weights, biases = [], []
         for chosen in self._chooser().fit(sample.showing(z), rng).weights != 0:
             kept = chosen.any(axis=0)
-            slopes = _lightly_penalised(sample.showing(sample.x * kept), rng)[0] * kept
+            slopes = lightly_penalised(sample.showing(sample.x * kept), rng)[0] * kept
             unit = max(float(np.abs(slopes).max()), 1e-9) / self.most
             weights.append((np.round(slopes / unit) * unit).astype(np.float32))
             biases.append(sample.levels_for(weights[-1] @ sample.x.T))
@@ -48,6 +49,9 @@ class SmallTree(Learner):
     def points(self) -> list[str]:
         return [f"{size} leaves" for size in self.sizes]
 
+    def cost(self, size: Size) -> float:
+        return len(self.sizes) * (2e-3 + 5e-8 * size.cells)
+
     def fit(self, sample: Sample, rng: Generator) -> Path:
         return FormPath([self._tree(sample, size, rng) for size in self.sizes])
 
@@ -61,8 +65,25 @@ class SmallTree(Learner):
         cuts = rounded(tree.threshold.astype(float), sample.x.std(axis=0)[tree.column] / 30)
         marks = np.eye(len(tree.leaves), dtype=np.float32)
         tree = replace(tree, threshold=cuts.astype(np.float32), leaves=marks, bias=0 * marks[0])
-        values, bias = _lightly_penalised(sample.showing(tree(sample.x)), rng)
+        values, bias = lightly_penalised(sample.showing(tree(sample.x)), rng)
         return replace(tree, leaves=np.ascontiguousarray(values.T), bias=bias)
+
+
+def round_cuts(x: Floats, pieces: int) -> Form:
+    """Marks of whether each column exceeds a few round values, near its quantiles."""
+    columns, thresholds = list[int](), list[float]()
+    shares = np.arange(1, pieces) / pieces
+    for column, values in enumerate(x[:: 1 + len(x) // 5000].T):
+        cuts = np.quantile(values, shares, method="lower").astype(float)
+        # The roundest value that stays near its quantile.
+        reach = np.diff(cuts, prepend=values.min(), append=values.max())
+        least = np.ptp(cuts) / 20 * (len(np.unique(values)) > 10)
+        cuts = rounded(cuts, np.maximum(np.minimum(reach[:-1], reach[1:]) / 2, least))
+        useful = [cut for cut in np.unique(cuts) if values.min() <= cut < values.max()]
+        found = useful or np.unique(values)[-2:-1].tolist()
+        columns += [column] * len(found)
+        thresholds += found
+    return Above(np.array(columns or [0]), np.array(thresholds or [0], np.float32), x.shape[1])
 
 
 def rounded(values: Floats, slack: Floats) -> Floats:
@@ -72,6 +93,6 @@ def rounded(values: Floats, slack: Floats) -> Floats:
     return np.where(slack > 0, np.round(values / step) * step, values)
 
 
-def _lightly_penalised(sample: Sample, rng: Generator) -> tuple[Floats, Floats]:
+def lightly_penalised(sample: Sample, rng: Generator) -> tuple[Floats, Floats]:
     path = Ridge(1, 1, 1).fit(sample, rng)
     return path.weights[0], path.bias[0]

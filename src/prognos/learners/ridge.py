@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats, Mask
+from prognos.knobs import Size
 from prognos.learners.base import Learner, LinearPath, stacked_product
 from prognos.sample import Sample
 
@@ -32,6 +33,11 @@ class Ridge(Learner):
 
     def points(self) -> list[str]:
         return [f"prior variance {variance:.3g}" for variance in self.variances()]
+
+    def cost(self, size: Size) -> float:
+        least = min(size.rows, size.columns)
+        turning = 4e-11 * size.cells * least + 4e-10 * least**3
+        return 2e-3 + turning + self.count * size.scores * size.rows * (1e-7 + 1e-9 * least)
 
     def fit(self, sample: Sample, rng: Generator) -> LinearPath:
         centre = sample.x.mean(axis=0)

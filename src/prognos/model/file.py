@@ -1,4 +1,4 @@
-"""The model file: a zip of JSON and arrays. Opening one runs no code of its own.
+"""The model file: a zip of JSON and arrays. Opening one runs no code, unless it is trusted.
 
 `model.json` is a tree of objects. `{"is": NAME, ...}` is one of `KINDS` with its fields, and
 `{"array": [TYPE, START, SHAPE]}` is a stretch of `TYPE.npy`. Arrays of one type share a member,
@@ -12,7 +12,7 @@ import os
 import zipfile
 import zlib
 from collections import defaultdict
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,10 @@ from prognos.arrays import Array
 from prognos.data.columns import Category, Date, Number
 from prognos.data.genotypes.variants import Variants
 from prognos.data.schema import Schema
-from prognos.errors import InputError
+from prognos.errors import InputError, optional
 from prognos.model.forms import FORMS
 from prognos.model.model import Model, Scorer
+from prognos.model.opted_in import Borrowed
 from prognos.model.profile import Origin, Profile
 from prognos.model.trees import Trees
 from prognos.model.uncertainty import UNCERTAINTIES
@@ -32,7 +33,7 @@ from prognos.tasks import TASKS
 
 FILE_NAME = "model.prognos"
 FORMAT, VERSION = "prognos model", 1
-TYPES = ("bool", "int32", "int64", "float32", "float64")
+TYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
 LARGEST = 2 << 30
 PARTS = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile, Variants)
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in (*PARTS, *TASKS)} | FORMS | UNCERTAINTIES
@@ -49,6 +50,9 @@ def model_bytes(model: Model) -> bytes:
             pools[kind].append(value.ravel())
             sizes[kind] += value.size
             return {"array": [kind, sizes[kind] - value.size, value.shape]}
+        if isinstance(value, Borrowed) and not isinstance(value.estimator, np.ndarray):
+            stored = np.frombuffer(_skops().dumps(value.estimator), np.uint8)
+            return plain(replace(value, estimator=stored))
         if is_dataclass(value):
             named = {field.name: plain(getattr(value, field.name)) for field in fields(value)}
             return {"is": type(value).__name__, **named}
@@ -70,14 +74,21 @@ def model_bytes(model: Model) -> bytes:
     return content.getvalue()
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file, or the one in a run folder."""
+def _skops() -> Any:
+    return optional("skops.io", "search", "A model with your own estimator")
+
+
+def load(path: str | os.PathLike[str], trust: bool = False) -> Model:
+    """Open a model file, or the one in a run folder.
+
+    One that holds a user's own estimator runs that estimator's code, and opens only with `trust`.
+    """
     file = Path(path).expanduser()
     if file.is_dir():
         file /= FILE_NAME
     try:
         with zipfile.ZipFile(file) as archive:
-            return _read(file, archive)
+            return _read(file, archive, trust)
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
@@ -95,7 +106,21 @@ _DAMAGE = (
 )
 
 
-def _read(file: Path, archive: zipfile.ZipFile) -> Model:
+def _estimator(file: Path, content: bytes, trust: bool) -> Any:
+    if not trust:
+        raise InputError(
+            f"{file} holds a scikit-learn estimator that its author added, whose code would run. "
+            "If you trust the file, add --trust, or trust=True in Python."
+        )
+    try:
+        return _skops().loads(content, trusted=_skops().get_untrusted_types(data=content))
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"{file} needs the code of an estimator that is not here: {error}."
+        ) from None
+
+
+def _read(file: Path, archive: zipfile.ZipFile, trust: bool) -> Model:
     if sum(member.file_size for member in archive.infolist()) > LARGEST:
         raise ValueError("too large")
     document = json.loads(archive.read("model.json"))
@@ -122,6 +147,8 @@ def _read(file: Path, archive: zipfile.ZipFile) -> Model:
         made = KINDS[value.pop("is")](**{name: built(item) for name, item in value.items()})
         if isinstance(made, Trees):
             made.check()
+        if isinstance(made, Borrowed):
+            made = replace(made, estimator=_estimator(file, made.estimator.tobytes(), trust))
         return made
 
     model = built(document["model"])

@@ -211,6 +211,7 @@ class Waves(Form):
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda x: x,
     "relu": lambda x: np.maximum(x, 0),
+    "square": np.square,
     "exp": np.exp,
     "log": np.log,
     "logit": lambda p: np.log(p / (1 - p)),

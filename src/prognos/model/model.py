@@ -136,15 +136,17 @@ class Model:
         return frame_like(data, self.explanations(data, sheet, horizons, **files))
 
     def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
-        """Write a calculator (`html`) or `onnx`. If `to` does not say which, the suffix does."""
+        """Write `html`, `onnx` or `sklearn`. If `to` does not say which, the suffix does."""
         path = Path(path).expanduser()
         match to or path.suffix.lower()[1:]:
             case "html":
                 from prognos.model.export.to_html import calculator as content
             case "onnx":
                 from prognos.model.export.to_onnx import onnx_bytes as content
+            case "sklearn" | "py":
+                from prognos.model.export.to_sklearn import script as content
             case _:
-                raise InputError("Say what to export to: --to html, or --to onnx.")
+                raise InputError("Say what to export to: --to html, onnx or sklearn.")
         write_whole(path, content(self), private=False)
 
     def columns(

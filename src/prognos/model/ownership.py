@@ -7,6 +7,7 @@ import numpy as np
 from prognos.arrays import Ints
 from prognos.model import forms
 from prognos.model.assay_forms import Ranks, RowScores, Shares
+from prognos.model.branching import Beside
 from prognos.model.forms import Form
 from prognos.model.genetic_forms import Modes, Polygenic
 
@@ -48,6 +49,9 @@ def sources(form: Form, owner: Ints) -> Ints | None:
             placed = np.zeros(form.width, int)
             placed[form.columns] = owner
             return placed
+        case Beside():
+            parts = [own for part in form.forms if (own := owners_after(part, owner)) is not None]
+            return np.concatenate(parts) if len(parts) == len(form.forms) else None
         case forms.Refill():
             return owners_after(form.prepare, owner)
     return None

@@ -32,6 +32,8 @@ class Origin:
     design: dict[str, str] = field(default_factory=dict)
     """The columns that named groups and batches."""
     signature: bool = False
+    winner: str = ""
+    """The best single pipeline, described in JSON."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.model import forms
+from prognos.model.branching import Beside, Combine, combined
 from prognos.model.forms import Form
 from prognos.model.ownership import flattened, sources
 from prognos.model.trees import Trees
@@ -28,8 +29,16 @@ def share_out(form: Form, x: Floats, owner: Ints, slopes: Floats, shares: Floats
     slopes = _pulled_back(tail, core(x), slopes) if tail else slopes
     match core:
         case forms.Sum():
-            for weight, part in zip(core.weights, core.forms, strict=True):
-                share_out(part, x, owner, weight * slopes, shares)
+            for part, own in zip(core.forms, _weighted(core, slopes), strict=True):
+                share_out(part, x, owner, own, shares)
+        case Beside():
+            for part, own in zip(core.forms, core.split(slopes), strict=True):
+                share_out(part, x, owner, own, shares)
+        case Combine():
+            both = np.hstack([core.left(x), core.right(x)])
+            rises = walked(lambda v: combined(core.operation, v[:, :1], v[:, 1:]), both)[0]
+            for side, part in enumerate((core.left, core.right)):
+                share_out(part, x, owner, slopes * rises[:, [side]], shares)
         case forms.Repeat():
             for k, setting in enumerate(core.settings):
                 extended = forms.with_settings(x, setting[None])
@@ -61,12 +70,16 @@ def _pulled_back(chain: Sequence[Form], x: Floats, slopes: Floats) -> Floats:
     inputs = [x]
     for form in chain[:-1]:
         inputs.append(form(inputs[-1]))
-    for form, x in zip(reversed(chain), reversed(inputs), strict=True):
+    for form, x in zip(reversed(chain), reversed(inputs), strict=False):
         match form:
             case forms.Linear():
                 slopes = slopes @ form.weights.T
             case forms.Affine() | forms.Scale() | forms.Apply():
                 slopes = slopes * _secants(x, form(x))
+            case Beside() | forms.Sum():
+                each = form.split(slopes) if isinstance(form, Beside) else _weighted(form, slopes)
+                parts = zip(map(flattened, form.forms), each, strict=True)
+                slopes = np.sum([_pulled_back(list(p), x, own) for p, own in parts], axis=0)
             case forms.Waves():
                 waves = slopes * _secants(np.tile(x @ form.frequencies, 2), form(x))
                 slopes = np.add(*np.split(waves, 2, axis=-1)) @ form.frequencies.T
@@ -84,6 +97,10 @@ def _pulled_back(chain: Sequence[Form], x: Floats, slopes: Floats) -> Floats:
             case _:
                 slopes = np.einsum("tro,ori->tri", slopes, walked(form, x))
     return slopes
+
+
+def _weighted(form: forms.Sum, slopes: Floats) -> list[Floats]:
+    return [weight * slopes for weight in form.weights]
 
 
 def _secants(x: Floats, out: Floats) -> Floats:

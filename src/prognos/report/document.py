@@ -10,7 +10,7 @@ from prognos.discovery.loci import Loci
 from prognos.executor import Executor
 from prognos.model.model import Model
 from prognos.tasks import Task
-from prognos.tasks.charts import Chart, Heat, Network
+from prognos.tasks.charts import Drawing
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Listing:
     """Or `flow`, for steps in boxes; or `columns`."""
 
 
-Block = str | Grid | Chart | Heat | Network | Listing
+Block = str | Grid | Drawing | Listing
 Blocks = Iterable[Block]
 
 

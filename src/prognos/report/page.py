@@ -25,12 +25,13 @@ from prognos.report.sections import (
     performance,
     printed,
     reliance,
+    search,
     shifts,
     use,
 )
 from prognos.report.sections.overview import overview
 from prognos.report.words import verdict
-from prognos.tasks.charts import Chart, Heat, Network
+from prognos.tasks.charts import Drawing
 
 Part = Callable[[Material], Blocks]
 SECTIONS: dict[str, list[Part]] = {
@@ -55,6 +56,7 @@ SECTIONS: dict[str, list[Part]] = {
         reliance.hazard_ratios,
     ],
     "Were there enough patients?": [participants.sample_size, participants.learning],
+    "The search": [search.searched],
     "Methods": [methods.paragraph, methods.leaderboard, methods.data],
     "TRIPOD+AI checklist": [checklist.checklist],
 }
@@ -95,7 +97,7 @@ def _in_time(part: Part, material: Material) -> Iterator[Block]:
 def _dressed(block: Block, numbers: Counter[str]) -> dict[str, Any]:
     """A figure or a table gets its number, and a copy of itself to save."""
     dressed = {"kind": type(block).__name__, "block": block}
-    if isinstance(block, Chart | Heat | Network):
+    if isinstance(block, Drawing):
         dressed["kind"] = "Chart"
         dressed["drawing"] = drawing = svg(block)
         noun, suffix, kind, content = "Figure", "svg", "image/svg+xml", drawing.encode()

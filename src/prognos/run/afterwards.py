@@ -50,10 +50,10 @@ def update(model: Stored, table: Any, **options: Any) -> Run:
     return updating(*settled(model, options), table, time.monotonic()).warned()
 
 
-def settled(stored: Stored, options: dict[str, Any]) -> tuple[Model, Study]:
+def settled(stored: Stored, options: dict[str, Any], trust: bool = False) -> tuple[Model, Study]:
     """The model, and the study of its outcome in another cohort."""
-    model = stored if isinstance(stored, Model) else load(stored)
-    if fixed := [name for name in SETTLED if options.get(name)]:
+    model = stored if isinstance(stored, Model) else load(stored, trust)
+    if fixed := [name for name in SETTLED if options.get(name) not in (None, False, (), [], "")]:
         raise InputError(f"--{fixed[0].replace('_', '-')} is settled by the model. Drop it.")
     known: dict[str, Any] = {
         "coverage": model.coverage,
@@ -70,6 +70,8 @@ def settled(stored: Stored, options: dict[str, Any]) -> tuple[Model, Study]:
     study = Study.checked(
         **known | {name: value for name, value in options.items() if value is not None}
     )
+    if study.effort == "thorough":
+        raise InputError("--effort thorough is for a new model. Run prognos fit on this cohort.")
     if study.out and not isinstance(stored, Model):
         home = Path(stored).expanduser().resolve()
         if study.out.expanduser().resolve() / FILE_NAME in (home, home / FILE_NAME):
@@ -159,6 +161,7 @@ def _heir(new: Origin, old: Origin) -> Origin:
         printed_as=old.printed_as if new.printed_as == EARLIER else new.printed_as,
         design=old.design | new.design,
         signature=old.signature,
+        winner=new.winner or old.winner,
     )
 
 

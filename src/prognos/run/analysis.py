@@ -17,18 +17,20 @@ from prognos.clock import Deadline, OutOfTimeError
 from prognos.discovery.front import Point
 from prognos.discovery.loci import Loci
 from prognos.engine import Progress, Result, learn, silent
-from prognos.errors import InputWarning
+from prognos.errors import InputError, InputWarning
 from prognos.executor import Executor, threads
 from prognos.model.model import Model
 from prognos.report.document import Material
 from prognos.report.words import result_lines
 from prognos.run import contents, folder
+from prognos.run.deepening import Deepening
 from prognos.run.discoveries import Discovery
 from prognos.run.finishing import finished
 from prognos.run.intake import Intake, take_in
 from prognos.run.nuisances import weighted_by_predictors
 from prognos.run.recipe import Source, study_toml
 from prognos.run.restricted import held_to, less_optimism, menu_of, picked, price
+from prognos.run.searches import of_searches
 from prognos.run.summary import of_evidence, of_search
 from prognos.run.survey import read_for
 from prognos.search.portfolio import plan
@@ -36,6 +38,8 @@ from prognos.study import Study
 
 NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.85
 """Of what is left of a budget. The rest is for uncertainty, importance and the run folder."""
+AFTER_SEARCH = 10
+"""In seconds."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +60,7 @@ class Run:
     findings: dict[str, Any] = field(default_factory=dict)
     """What only some kinds of run add to the summary."""
     discovery: Discovery | None = None
+    deepening: Deepening | None = None
 
     def __repr__(self) -> str:
         return "\n".join(result_lines(self.summary, self.evidence.task))
@@ -85,6 +90,9 @@ class Run:
                 summary = of_search(summary, self.study, self.intake, self.result)
             if self.result and self.discovery:
                 summary |= self.discovery.summary(self.result, executor, self.deadline)
+        if self.result and self.deepening:
+            summary["search"] = of_searches(self.deepening, self.result.explored)
+            summary["n_trials"] += sum(part["n_pipelines"] for part in summary["search"]["parts"])
         if self.loci:
             summary |= self.loci.summary(self.intake.block.names)
         return (
@@ -102,7 +110,15 @@ class Run:
                 shown = self.summary, self.model, self.evidence, executor, self.deadline, self.loci
                 files["report.html"] = contents.report(Material(*shown))
         files |= contents.private(self.intake, self.evidence, self.result, self.loci)
+        if self.result and self.deepening:
+            files |= contents.of_deep_search(self.deepening.exploration.hints, self.result.explored)
         folder.write(target, files, overwrite)
+        if self.result and self.deepening:
+            try:
+                self.deepening.remember(self.result.explored)
+            except InputError as error:
+                self.summary["warnings"].append(str(error))
+                warnings.warn(str(error), InputWarning, stacklevel=2)
         return target
 
     def concluded(self, progress: Progress) -> "Run":
@@ -153,12 +169,20 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
     with threads(study.jobs) as executor:
         intake, deadline = begin(data, study, started, progress, executor)
         cohort, rows = intake.cohort, np.arange(len(intake.cohort))
-        limit = deadline.share(ENGINE_SHARE)
+        deepening = Deepening.of(study, cohort) if study.effort == "thorough" else None
+        # What follows the engine takes no longer for a long search.
+        unused = 0.97 - AFTER_SEARCH / study.budget if deepening and study.budget else 0
+        limit = deadline.share(max(ENGINE_SHARE, unused))
 
         def learnt(menu: str, share: float, point: Point | None = None) -> Result:
             chosen = plan(cohort, rows, study.effort, study.metric, study.seed, menu)
             chosen = chosen if menu == "full" else held_to(chosen, study, point)
-            return learn(cohort, rows, chosen, executor, limit.share(share), progress)
+            if not deepening:
+                return learn(cohort, rows, chosen, executor, limit.share(share), progress)
+            chosen, exploration = deepening.portfolio(chosen), deepening.exploration
+            result = learn(cohort, rows, chosen, executor, limit, progress, exploration)
+            deepening.check(result.explored)
+            return result
 
         result = full = learnt("full", 1 if menu == "full" else 0.6)
         discovery = Discovery(full, evidence := full.evidence(cohort))
@@ -169,7 +193,11 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
             evidence = result.evidence(cohort)
             findings["unrestricted"] = {"held_to": menu} | price(evidence, full)
         model = finished(study, intake, result, evidence, executor, deadline)
-    recipe, seconds = study_toml(study, Source.of(data)), time.monotonic() - started
+    again = deepening.repeatable(result.explored) if deepening else study
+    recipe, seconds = (
+        study_toml(again, Source.of(data)) if again else None,
+        time.monotonic() - started,
+    )
     run = Run(
         study,
         intake,
@@ -182,5 +210,6 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
         recipe,
         findings,
         discovery,
+        deepening,
     )
     return run.concluded(progress)

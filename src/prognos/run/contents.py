@@ -2,7 +2,6 @@
 
 import io
 import json
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,18 @@ import numpy as np
 from prognos.arrays import Ints
 from prognos.assess.evidence import Evidence
 from prognos.data.writing import csv_bytes
+from prognos.deep.exploration import Explored
 from prognos.discovery.loci import Loci
 from prognos.engine import Result
+from prognos.memory.hints import Hints, hints_bytes
 from prognos.model.file import FILE_NAME, model_bytes
 from prognos.model.model import Model
 from prognos.model.scores import polygenic_weights
 from prognos.report.document import Material
 from prognos.run.intake import Intake
+from prognos.run.recipe import WARM_START
+from prognos.run.searches import every_trial
+from prognos.search.description import described
 from prognos.search.ledger import Ledger
 from prognos.tasks import Task
 
@@ -76,8 +80,8 @@ def _ledger(ledger: Ledger, task: Task, fold: Ints, place: Ints) -> dict[str, by
         {
             "name": trial.pipeline.name,
             "block": trial.pipeline.block,
-            "steps": [_described(step) for step in trial.pipeline.steps],
-            "learner": _described(trial.pipeline.learner),
+            "steps": [described(step) for step in trial.pipeline.steps],
+            "learner": described(trial.pipeline.learner),
             "loss": trial.pipeline.loss or trial.pipeline.learner.loss or task.loss,
             "points": trial.pipeline.learner.points(),
             "status": trial.status,
@@ -92,11 +96,9 @@ def _ledger(ledger: Ledger, task: Task, fold: Ints, place: Ints) -> dict[str, by
     }
 
 
-def _described(part: Any) -> dict[str, Any]:
-    return {
-        "is": type(part).__name__,
-        **{f.name: getattr(part, f.name) for f in fields(part) if f.repr},
-    }
+def of_deep_search(hints: Hints, explored: dict[str, Explored]) -> dict[str, bytes]:
+    trials = ",\n".join(json.dumps(each) for each in every_trial(explored))
+    return {WARM_START: hints_bytes(hints), "private/search.json": f"[{trials}]\n".encode()}
 
 
 def _json(value: object) -> bytes:

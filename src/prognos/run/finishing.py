@@ -1,5 +1,6 @@
 """From the engine's result to the model that users get, with its profile and its uncertainty."""
 
+import json
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -10,11 +11,13 @@ from prognos.assess.instability import instability
 from prognos.clock import Deadline
 from prognos.engine import Result, learn
 from prognos.executor import Executor
+from prognos.learners.earlier import Earlier
 from prognos.model.model import Model
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Uncertainty
 from prognos.run.intake import Intake
 from prognos.run.restricted import menu_of
+from prognos.search.description import as_winner
 from prognos.search.portfolio import plan
 from prognos.steps.gate import MOST_COLUMNS
 from prognos.study import Study
@@ -100,4 +103,17 @@ def _origin(study: Study, intake: Intake, result: Result, evidence: Evidence) ->
         used[0] if used and not (result.plan.blended or signature) else None,
         {role: name for role, name in intake.roles.items() if role in ("group", "batch")},
         signature,
+        _winner(result),
     )
+
+
+def _winner(result: Result) -> str:
+    """A deep search's, or else the pipeline with the most weight."""
+    for explored in (each for each in result.explored.values() if each.winner):
+        return json.dumps(explored.described)
+    blend = result.blend
+    if not blend.weights.any():
+        return ""
+    pipeline = result.ledger.done[1 + (trial := int(blend.weights.argmax()))].pipeline
+    described = as_winner(pipeline, blend.points[trial], len(result.ledger.whole.train))
+    return "" if isinstance(pipeline.learner, Earlier) else json.dumps(described)

@@ -10,7 +10,15 @@ from prognos.data.writing import write_durably
 from prognos.errors import InputError
 from prognos.model.file import FILE_NAME
 
-ENTRIES = ("private", "study.toml", "report.html", "summary.json", "polygenic.tsv", FILE_NAME)
+ENTRIES = (
+    "private",
+    "study.toml",
+    "report.html",
+    "summary.json",
+    "polygenic.tsv",
+    "warm-start.json",
+    FILE_NAME,
+)
 OPTIONAL = (
     "report.html",
     "study.toml",
@@ -18,7 +26,9 @@ OPTIONAL = (
     "private/ledger.json",
     "private/unmatched.csv",
     "private/associations.tsv",
+    "private/search.json",
     "polygenic.tsv",
+    "warm-start.json",
 )
 
 

@@ -16,11 +16,12 @@ from prognos.errors import InputError
 from prognos.study import Study
 
 LIBRARIES = ("prognos", "numpy", "scipy", "numba", "lightgbm", "scikit-learn", "polars")
-FILES = ("omics", "genotypes")
+FILES = ("omics", "genotypes", "components")
+WARM_START = "warm-start.json"
 SINGLE_FILES = [
     name
     for name, each in Study.model_fields.items()
-    if each.annotation == Path | None and name != "out"
+    if each.annotation == Path | None and name not in ("out", "knowledge")
 ]
 
 
@@ -41,15 +42,21 @@ class Source:
 
 
 def study_toml(study: Study, source: Source | None) -> str:
-    options = study.model_dump(mode="json", exclude={"out", "overwrite", *FILES}, exclude_none=True)
+    options = study.model_dump(
+        mode="json", exclude={"out", "overwrite", "knowledge", *FILES}, exclude_none=True
+    )
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
     checksums = {}
     for name in SINGLE_FILES:
         if each := Source.of(getattr(study, name)):
             document[name], checksums[str(each.path)] = str(each.path), each.sha256
+    if study.effort == "thorough":
+        document["warm_start"] = WARM_START
     if source:
         document["table"], checksums["table"] = str(source.path), source.sha256
-    for name, files in zip(FILES, (study.omics, files_of(study.genotypes)), strict=True):
+    for name, files in zip(
+        FILES, (study.omics, files_of(study.genotypes), study.components), strict=True
+    ):
         for each in filter(None, map(Source.of, files)):
             document.setdefault(name, []).append(str(each.path))
             checksums[str(each.path)] = each.sha256

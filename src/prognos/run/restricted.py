@@ -9,7 +9,7 @@ from prognos.engine import Result
 from prognos.errors import InputError
 from prognos.learners.nested import Nested
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
-from prognos.study import Study
+from prognos.study import STEERING, Study
 
 
 def menu_of(study: Study) -> str:
@@ -22,7 +22,18 @@ def menu_of(study: Study) -> str:
         raise InputError(
             "--pick takes a point of the front that --objective gives, and no --max-features."
         )
-    return printable or ("signature" if study.max_features or study.pick else "full")
+    menu = printable or ("signature" if study.max_features or study.pick else "full")
+    steering = next((n for n in STEERING if getattr(study, n) not in (None, ())), "").replace(
+        "_", "-"
+    )
+    if steering and study.effort != "thorough":
+        raise InputError(f"--{steering} is for --effort thorough, not {study.effort}. Drop one.")
+    if menu != "full" and study.effort == "thorough":
+        raise InputError(
+            f"--{steering or 'effort thorough'} does not go with a printable model or a signature, "
+            "which have searches of their own. Drop it."
+        )
+    return menu
 
 
 def held_to(plan: Plan, study: Study, point: Point | None) -> Plan:

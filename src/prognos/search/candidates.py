@@ -30,6 +30,7 @@ def candidates_of(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         shifts=cohort.exchangeable,
         sites=_ranked_within(cohort, ledger),
         families=[pipeline.family for pipeline in pipelines],
+        stakes={t: pipeline.stake for t, pipeline in enumerate(pipelines) if pipeline.stake != 1},
         preferences={t: each for t, each in enumerate(preferences) if each is not None},
         doubted=[t for t, pipeline in enumerate(pipelines) if pipeline.family == GENOTYPES],
         firm=COVARIATES,

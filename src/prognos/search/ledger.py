@@ -24,6 +24,8 @@ class Trial:
     """Shaped `(points, width, rows)`, on the ledger's rows."""
     fits: Sequence[Fitted] = ()
     error: str = ""
+    refit: Fitted | None = None
+    """On all the rows, if it comes with one."""
 
 
 @dataclass(frozen=True)

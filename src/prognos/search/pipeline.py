@@ -22,6 +22,8 @@ class Pipeline:
     """What the learner minimises, if not the task's usual loss."""
     family: str | None = ""
     """The part of the table that it speaks for in a blend; or None, if it is only compared with."""
+    stake: float = 1.0
+    """Its prior weight in the blend, against the others of its family."""
 
 
 @dataclass(frozen=True)

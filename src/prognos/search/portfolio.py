@@ -14,6 +14,7 @@ from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.learners import LEARNERS
 from prognos.learners.nested import Nested
+from prognos.search.conditions import Shape, applies, settings_of, shape_of
 from prognos.search.pipeline import Pipeline
 from prognos.steps import STEPS, Step
 from prognos.steps.adjustment import Adjust
@@ -23,7 +24,6 @@ from prognos.steps.signatures import Ordering
 
 Batch = tuple[Pipeline, ...]
 """Pipelines whose first steps are the same, and so are fitted once for them all."""
-Shape = dict[str, Any]
 
 CONSTANT, PLAIN_LINEAR, COVARIATES = "constant", "plain linear", "covariates alone"
 BEST_SET, SIGNATURE, GBLUP = "the best set", "signature", "GBLUP"
@@ -84,13 +84,13 @@ def plan(
     )
     alone = not (several or adjusted or genetic)
     shared = {
-        "effort": effort,
+        "effort": "standard" if effort == "thorough" else effort,
         "menu": menu,
         "adjusted": adjusted,
         "alone": alone,
         "genetic": genetic,
     }
-    whole = _shape(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
+    whole = shape_of(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
     # Without a gate, a pipeline reads the whole table at once.
     gated = not alone or width > MOST_COLUMNS or menu == "light"
     batches = list(_batches(["common"], whole, None))
@@ -100,7 +100,7 @@ def plan(
             tuple(replace(p, family="" if menu == "plain" else None) for p in b) for b in found
         ]
     for name, part in about.parts.items() if menu in ("full", "light") else ():
-        shape = _shape(cohort, part.columns, rows) | shared | {"assay": part.assay}
+        shape = shape_of(cohort, part.columns, rows) | shared | {"assay": part.assay}
         if part.assay == "genotypes":  # Its candidates are adjusted by the screen.
             batches += _batches(GENETIC, shape | {"adjusted": False}, From(name), name)
             continue
@@ -112,7 +112,7 @@ def plan(
         # What reads every part, or the covariates, cannot be added to what reads one.
         family = next(iter(about.parts)) if alone or menu != "full" else None
         batches.append(tuple(replace(pipeline, family=family) for pipeline in batch))
-    settings = _settings(_portfolio("common")["validation"], whole)
+    settings = settings_of(_portfolio("common")["validation"], whole)
     return Plan(
         tuple(filter(None, batches)),
         min(settings["folds"], len(np.unique(cohort.groups[rows]))),
@@ -132,8 +132,8 @@ def _batches(
     labelled: bool = False,
 ) -> Iterator[Batch]:
     for file in map(_portfolio, names):
-        for batch in file["batch"] if _applies(file, shape) else ():
-            if not _applies(batch, shape):
+        for batch in file["batch"] if applies(file, shape) else ():
+            if not applies(batch, shape):
                 continue
             own, first = batch.get("gate", {}), tuple[Step, ...]()
             if own is not False:
@@ -141,7 +141,7 @@ def _batches(
                 first = (opening,) if opening else ()
                 first += (Adjust(),) if part and shape["adjusted"] else ()
             found = (
-                _pipeline(first, batch, e, shape) for e in batch["pipeline"] if _applies(e, shape)
+                _pipeline(first, batch, e, shape) for e in batch["pipeline"] if applies(e, shape)
             )
             yield tuple(
                 replace(p, name=p.name + f" ({part})" * labelled, family=part) if part else p
@@ -156,58 +156,10 @@ def _portfolio(name: str) -> dict[str, Any]:
     )
 
 
-def _shape(cohort: Cohort, among: Ints, rows: Ints) -> Shape:
-    block = cohort.blocks[TABLE]
-    columns = int(np.clip(block.levels[among] - 2, 1, 24).sum())
-    some = block.x[np.ix_(rows[:: 1 + len(rows) // 500], among[:: 1 + len(among) // 500])]
-    return {
-        "rows": len(rows),
-        "groups": len(np.unique(cohort.groups[rows])),
-        "columns": columns,
-        "numbers": int(np.count_nonzero(block.levels[among] == 0)),
-        **cohort.task.shape,
-        "work": len(rows) * columns * cohort.task.shape["scores"],
-        "missing": float(np.isnan(some).sum() / max(some.size, 1)),
-        "sites": cohort.sites is not None,
-        "batches": cohort.batches is not None,
-        "files": any(part.filed for part in cohort.about.parts.values()),
-        "sets": bool(np.isin(among, cohort.about.in_sets).any()),
-        "variants": cohort.genome is not None and bool(np.isin(cohort.genome.columns, among).any()),
-        "rare": cohort.task.risky
-        and cohort.task.width == 1
-        and len(rows) >= 2000
-        and not 0.1 < np.mean(cohort.task.arms(cohort.y[rows])[0]) < 0.9,
-        "merits": cohort.about.merits is not None,
-        "wide": columns > 500 or columns > max(100, len(rows)),
-    }
-
-
-def _applies(entry: dict[str, Any], shape: Shape) -> bool:
-    """Whether every condition holds. A pair of numbers is a half-open range, and words a choice."""
-
-    def holds(value: Any, wanted: Any) -> bool:
-        if not isinstance(wanted, list):
-            return bool(value == wanted)
-        return value in wanted if isinstance(value, str) else wanted[0] <= value < wanted[1]
-
-    conditions = entry.get("when", {})
-    return any(
-        all(holds(shape[name], wanted) for name, wanted in each.items())
-        for each in (conditions if isinstance(conditions, list) else [conditions])
-    )
-
-
-def _settings(entry: dict[str, Any], shape: Shape) -> dict[str, Any]:
-    """An entry's own settings, overruled in turn by each of its `cases` that applies."""
-    cases = [case for case in entry.get("cases", []) if _applies(case, shape)]
-    merged = {name: value for part in (entry, *cases) for name, value in part.items()}
-    return {name: value for name, value in merged.items() if name not in ("when", "cases")}
-
-
 def _pipeline(
     first: tuple[Step, ...], batch: dict[str, Any], entry: dict[str, Any], shape: Shape
 ) -> Pipeline:
-    settings = _settings(entry, shape)
+    settings = settings_of(entry, shape)
     listed = [dict(step) for step in (*batch.get("steps", []), *settings.pop("steps", []))]
     steps = (*first, *(STEPS[step.pop("step")](**step) for step in listed))
     name, learner = settings.pop("name"), LEARNERS[settings.pop("learner")]

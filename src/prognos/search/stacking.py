@@ -77,6 +77,8 @@ class Candidates:
     """How many each row stands for in the metrics, though not in the choice of weights."""
     families: Sequence[str | None] = ()
     """Each trial's, if they are not all one. Those of None are never chosen."""
+    stakes: Mapping[int, float] = field(default_factory=dict)
+    """For some trials, how many others each counts as in the prior."""
     preferences: Mapping[int, Floats] = field(default_factory=dict)
     """For some trials, each point's log prior."""
     doubted: Collection[int] = ()
@@ -160,12 +162,20 @@ class Candidates:
         return self.task.respond(np.add(null, departure, dtype=float))
 
     def uninformed(self) -> Blend:
-        """The choice without any evidence: the middle of each path, equally."""
+        """The choice without any evidence: the middle of each path or the start of a search's."""
         middles = np.array([len(path) // 2 for path in self.paths], int)
+        middles[list(self.stakes)] = 0
         parts = np.zeros((len(middles), len(self.patches)))
-        families = self._families(self.eligible)
-        parts[self.eligible] = 1 / np.bincount(families)[families][:, None]
+        parts[self.eligible] = self._shares(self.eligible)[:, None]
         return Blend(middles, parts, self.patches, np.zeros(self.task.width))
+
+    def joined_by_searches(self, blend: Blend) -> Blend:
+        """A blend of the trials before the searches, and the searches with their prior weights."""
+        prior, count = self.uninformed(), len(blend.points)
+        earlier = self.among(range(count)).uninformed().weights[:count]
+        kept = prior.weights[:count] / np.maximum(earlier, 1e-9)
+        parts = np.vstack([blend.parts * kept[:, None], prior.parts[count:]])
+        return replace(blend, points=np.append(blend.points, prior.points[count:]), parts=parts)
 
     def choose(self, weights: Floats, start: Blend | None = None) -> list[Blend]:
         """A blend for each row of `weights`, which sees only the rows that it gives weight to."""
@@ -190,7 +200,7 @@ class Candidates:
             return blend
         # Weights are fitted to the loss, so by another metric one calibrated trial may do better.
         rivals = blend, self._weigh(points, weights, np.array([leader]), None)
-        return min(rivals, key=lambda rival: float(self._cost(self.departure(rival), weights)))
+        return min(rivals, key=lambda rival: float(self.cost(self.departure(rival), weights)))
 
     def _tells(self, trial: int, point: int, weights: Floats) -> bool:
         idle = float(self._idle @ weights)
@@ -199,7 +209,7 @@ class Candidates:
 
     @cached_property
     def _idle(self) -> Floats:
-        return self.task.tempered(self.task.losses(self._base, self.y), self.y)
+        return self.task.tempered(self.task.losses(self.base, self.y), self.y)
 
     def costs(self, trial: int, weights: Floats) -> Floats:
         """How bad each point on a trial's path is, under each row of `weights`."""
@@ -210,7 +220,7 @@ class Candidates:
         if self.metric == self.task.loss_metric:
             return losses
         # The loss only breaks ties, which counts of right answers often have.
-        costs = np.array([self._cost(point, weights) for point in self.paths[trial]])
+        costs = np.array([self.cost(point, weights) for point in self.paths[trial]])
         return costs + 1e-6 * losses / weights.sum(axis=1)
 
     @cached_property
@@ -218,12 +228,12 @@ class Candidates:
         rows = np.linspace(0, len(self.y) - 1, CHOOSING_ROWS).astype(int)
         return rows, self.take(rows)
 
-    def _cost(self, departure: Floats, weights: Floats) -> Floats:
+    def cost(self, departure: Floats, weights: Floats) -> Floats:
         value = self.measure(departure, weights, [self.metric])[0]
         return np.nan_to_num(-self.task.metrics[self.metric].sign * value)
 
     @cached_property
-    def _base(self) -> Floats:
+    def base(self) -> Floats:
         """The scores that each trial but the firm one is to add to."""
         firm = [self.paths[t][0] for t, family in enumerate(self.families) if self._is_firm(family)]
         return np.asarray(sum(firm, self.null))
@@ -234,7 +244,7 @@ class Candidates:
     @cached_property
     def _losses(self) -> list[Floats]:
         families = self.families or [""] * len(self.paths)
-        starts = (self.null if f is None or self._is_firm(f) else self._base for f in families)
+        starts = (self.null if f is None or self._is_firm(f) else self.base for f in families)
         return [
             self.task.tempered(self.task.losses(start + path, self.y), self.y)
             for start, path in zip(starts, self.paths, strict=True)
@@ -247,6 +257,14 @@ class Candidates:
     def _families(self, trials: Ints) -> Ints:
         names = [str(self.families[t]) if self.families else "" for t in trials]
         return np.unique(np.array(names, str), return_inverse=True)[1]
+
+    def _stakes(self, trials: Ints) -> Floats:
+        return np.array([self.stakes.get(trial, 1.0) for trial in trials.tolist()])
+
+    def _shares(self, trials: Ints) -> Floats:
+        """Each one's prior share of its family's weight."""
+        families, stakes = self._families(trials), self._stakes(trials)
+        return stakes / np.bincount(families, stakes)[families]
 
     def _weigh(self, points: Ints, weights: Floats, trials: Ints, start: Blend | None) -> Blend:
         """The posterior mode, by Newton's method. `start` only saves steps."""
@@ -265,12 +283,12 @@ class Candidates:
         precision = (SHIFT if self.shifts else 1e12) * np.eye(count + width)
         families = self._families(trials)
         firm = tuple(bool(self.families) and self.families[t] == self.firm for t in trials)
-        precision[:count, :count] = _precision(tuple(families.tolist()), firm, len(patches))
+        precision[:count, :count] = _precision(
+            tuple(families.tolist()), tuple(self._stakes(trials)), firm, len(patches)
+        )
         # Different parts of the table are different evidence, so each family counts in full.
         total = TOTAL if len(trials) > 1 and not families.any() else 1
-        prior = np.append(
-            (total / np.bincount(families)[families]).repeat(len(patches)), np.zeros(width)
-        )
+        prior = np.append((total * self._shares(trials)).repeat(len(patches)), np.zeros(width))
         found = posterior_mode(
             self.task,
             self.y[rows],
@@ -287,12 +305,16 @@ class Candidates:
 
 
 @cache
-def _precision(families: tuple[int, ...], firm: tuple[bool, ...], patches: int) -> Floats:
+def _precision(
+    families: tuple[int, ...], stakes: tuple[float, ...], firm: tuple[bool, ...], patches: int
+) -> Floats:
     """Of the weights, by trial and then by patch."""
     mean = np.full((patches, patches), 1 / patches)
     trials, kin = len(families), np.equal.outer(families, families)
     of_means = (
-        EVENNESS * (np.eye(trials) - kin / kin.sum(axis=1)) + SCALE * kin + 1e3 * np.diag(firm)
+        EVENNESS * (np.eye(trials) / stakes - kin / (kin @ stakes))
+        + SCALE * kin
+        + 1e3 * np.diag(firm)
     )
     return np.kron(of_means, mean / patches) + SEAM * np.kron(
         np.eye(trials), np.eye(patches) - mean

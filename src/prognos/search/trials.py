@@ -1,10 +1,11 @@
 """Fitting pipelines on folds. A pipeline that fails is a result like any other."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from prognos.arrays import Floats
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
 from prognos.executor import Executor
-from prognos.sample import Sample
 from prognos.search.folds import Fold
 from prognos.search.ledger import Status, Trial
-from prognos.search.pipeline import Fitted, Pipeline, Prefix, generator
+from prognos.search.pipeline import Fitted, Pipeline, generator
 from prognos.search.portfolio import Batch
+from prognos.search.shelf import Shelf, Stage, Steps
 from prognos.steps.gate import From, applied
 
 
@@ -37,15 +38,7 @@ class Attempt:
     fitted: Fitted | None = None
     scores: Floats | None = None
     error: str = ""
-
-
-@dataclass(frozen=True)
-class Stage:
-    """A fold's rows after some steps."""
-
-    prefix: Prefix
-    train: Sample
-    test: Floats
+    merit: float = 0.0
 
 
 def run_trials(
@@ -64,14 +57,14 @@ def run_trials(
             yield _trial(pipeline, attempts)
 
 
-def run_unit(cohort: Cohort, unit: Unit) -> list[Attempt]:
+def run_unit(cohort: Cohort, unit: Unit, shelf: Shelf | None = None) -> list[Attempt]:
     attempts: list[Attempt] = []
-    stages: list[Stage] = []
+    shelf = shelf or Shelf(math.inf, _forks(unit.batch))
     for pipeline in unit.batch:
         started = time.thread_time()
         try:
             with np.errstate(all="ignore"):  # What overflows is caught in the scores.
-                fitted, scores = _fit(cohort, pipeline, unit, stages)
+                fitted, scores = _fit(cohort, pipeline, unit, shelf)
             attempts.append(Attempt("done", time.thread_time() - started, fitted, scores))
         except OutOfTimeError:
             attempts.append(Attempt("out of time", time.thread_time() - started))
@@ -81,10 +74,8 @@ def run_unit(cohort: Cohort, unit: Unit) -> list[Attempt]:
     return attempts
 
 
-def _fit(
-    cohort: Cohort, pipeline: Pipeline, unit: Unit, stages: list[Stage]
-) -> tuple[Fitted, Floats]:
-    last = prepare(cohort, pipeline, unit, stages)
+def _fit(cohort: Cohort, pipeline: Pipeline, unit: Unit, shelf: Shelf) -> tuple[Fitted, Floats]:
+    last = prepare(cohort, pipeline, unit, shelf)
     rng = generator(unit.seed, unit.fold.index, pipeline.steps, pipeline.learner)
     path = pipeline.learner.fit_task(last.train, rng, pipeline.loss)
     scores = path.scores(last.test).astype(np.float32)
@@ -93,22 +84,21 @@ def _fit(
     return Fitted(last.prefix, path), scores
 
 
-def prepare(cohort: Cohort, pipeline: Pipeline, unit: Unit, stages: list[Stage]) -> Stage:
-    """Fit a pipeline's steps, reusing whichever of the last one's `stages` it shares."""
+def prepare(cohort: Cohort, pipeline: Pipeline, unit: Unit, shelf: Shelf) -> Stage:
+    """Fit a pipeline's steps, from as far along as any that are on the shelf."""
     unit.deadline.check()
-    if not stages:
-        stages.append(_opened(cohort, pipeline, unit))
-    while tuple(step for step, _ in stages[-1].prefix) != pipeline.steps[: len(stages[-1].prefix)]:
-        stages.pop()
-    key = unit.seed, unit.fold.index
-    for depth in range(len(stages[-1].prefix), len(pipeline.steps)):
+    fold, steps = unit.fold.index, pipeline.steps
+    stage = shelf.furthest(fold, steps) or _opened(cohort, pipeline, unit)
+    stage = replace(stage, train=replace(stage.train, deadline=unit.deadline))
+    for depth in range(len(stage.prefix), len(steps)):
+        shelf.put(fold, stage)
         unit.deadline.check()
-        step, last = pipeline.steps[depth], stages[-1]
-        form, train = step.fit_apply(last.train, generator(*key, pipeline.steps[: depth + 1]))
-        if not _branches(unit.batch, pipeline, depth):
-            stages.pop()  # Nothing else starts from it, and it may be large.
-        stages.append(Stage((*last.prefix, (step, form)), train, form(last.test)))
-    return stages[-1]
+        form, train = steps[depth].fit_apply(
+            stage.train, generator(unit.seed, fold, steps[: depth + 1])
+        )
+        stage = Stage((*stage.prefix, (steps[depth], form)), train, form(stage.test))
+    shelf.put(fold, stage)
+    return stage
 
 
 def _opened(cohort: Cohort, pipeline: Pipeline, unit: Unit) -> Stage:
@@ -123,17 +113,17 @@ def _opened(cohort: Cohort, pipeline: Pipeline, unit: Unit) -> Stage:
     scored = unit.fold.test if len(unit.fold.test) else rows[:1]
     if not isinstance(gate, From):
         return Stage((), train, block.read(scored))
-    form, train = gate.open(block.x, rows, train)
+    form, train = gate.open(block.x, rows, train, block.shortlists)
     return Stage(((gate, form),), train, applied(form, block.x, scored))
 
 
-def _branches(batch: Batch, pipeline: Pipeline, depth: int) -> bool:
-    """Whether another pipeline shares the first `depth` steps, and not the next."""
-    steps = pipeline.steps
-    return any(
-        other.steps[:depth] == steps[:depth] and other.steps[: depth + 1] != steps[: depth + 1]
-        for other in batch
-    )
+def _forks(batch: Batch) -> set[Steps]:
+    """The first steps after which two pipelines part. Other stages are let go."""
+    found = set()
+    for first, second in combinations((pipeline.steps for pipeline in batch), 2):
+        shared = (first[:depth] for depth in range(len(first), -1, -1))
+        found.add(next(each for each in shared if each == second[: len(each)]))
+    return found
 
 
 def _trial(pipeline: Pipeline, attempts: Sequence[Attempt]) -> Trial:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from prognos.arrays import Ints
 from prognos.model.forms import Chain, Form, Linear, Select, Sum
 from prognos.sample import Sample
-from prognos.steps.base import Step
+from prognos.steps.base import Step, fit_chain
 from prognos.steps.categories import Encode
 from prognos.steps.numbers import Impute, Logarithm, Standardise
 
@@ -43,11 +43,9 @@ def as_numbers(sample: Sample, columns: Ints, rng: Generator) -> tuple[Form, Sam
 def _prepared(
     sample: Sample, columns: Ints, steps: tuple[Step, ...], rng: Generator
 ) -> tuple[Form, Sample]:
-    forms: list[Form] = [Select(columns, sample.x.shape[1])]
-    sample = replace(
-        sample, x=forms[0](sample.x), levels=sample.levels[columns], owners=sample.owners[columns]
+    select = Select(columns, sample.x.shape[1])
+    levels, owners = sample.levels[columns], sample.owners[columns]
+    form, sample = fit_chain(
+        steps, replace(sample, x=select(sample.x), levels=levels, owners=owners), rng
     )
-    for step in steps:
-        form, sample = step.fit_apply(sample, rng)
-        forms.append(form)
-    return Chain(tuple(forms)), sample
+    return Chain((select, form)), sample

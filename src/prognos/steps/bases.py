@@ -1,10 +1,14 @@
 """Bases on which a linear learner fits curves and interactions."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
-from prognos.learners.printable import rounded
-from prognos.model.forms import Above, Form, Ramps, Waves
+from prognos.knobs import Size, knob
+from prognos.learners.kernels import waves
+from prognos.learners.printable import round_cuts
+from prognos.model.forms import Form, Ramps
 from prognos.model.genetic_forms import Modes
 from prognos.sample import Sample
 from prognos.steps.base import Step
@@ -17,8 +21,11 @@ class Bend(Step):
     freely it bends.
     """
 
-    pieces: int = 6
-    height: float = 2.0
+    pieces: int = knob(6, [2, 3, 5, 8])
+    height: float = knob(2.0, [0.7, 1.5, 3.0])
+
+    def after(self, size: Size) -> Size:
+        return replace(size, columns=size.columns * (2 + self.pieces) // 2)
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         ordered = np.sort(sample.x[:: 1 + len(sample.x) // 5000].T)
@@ -44,21 +51,7 @@ class Cut(Step):
     pieces: int = 5
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
-        columns, thresholds = list[int](), list[float]()
-        shares = np.arange(1, self.pieces) / self.pieces
-        for column, values in enumerate(sample.x[:: 1 + len(sample.x) // 5000].T):
-            cuts = np.quantile(values, shares, method="lower").astype(float)
-            # The roundest value that stays near its quantile.
-            reach = np.diff(cuts, prepend=values.min(), append=values.max())
-            least = np.ptp(cuts) / 20 * (len(np.unique(values)) > 10)
-            cuts = rounded(cuts, np.maximum(np.minimum(reach[:-1], reach[1:]) / 2, least))
-            useful = [cut for cut in np.unique(cuts) if values.min() <= cut < values.max()]
-            found = useful or np.unique(values)[-2:-1].tolist()
-            columns += [column] * len(found)
-            thresholds += found
-        return Above(
-            np.array(columns or [0]), np.array(thresholds or [0], np.float32), sample.x.shape[1]
-        )
+        return round_cuts(sample.x, self.pieces)
 
 
 class Fourier(Step):
@@ -67,10 +60,11 @@ class Fourier(Step):
     The kernel is `exp(-sharpness * squared distance / (2 * total variance))`.
     """
 
-    features: int = 256
-    sharpness: float = 0.5
+    features: int = knob(256, [128, 256, 512])
+    sharpness: float = knob(0.5, [0.1, 0.3, 1.0, 3.0])
+
+    def after(self, size: Size) -> Size:
+        return replace(size, columns=self.features)
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
-        variance = max(float(sample.x.var(axis=0).sum()), 1e-12)
-        draws = rng.standard_normal((sample.x.shape[1], self.features // 2), np.float32)
-        return Waves(draws * np.float32(np.sqrt(self.sharpness / variance)))
+        return waves(sample.x, self.features, self.sharpness, rng)

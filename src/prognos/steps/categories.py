@@ -38,7 +38,7 @@ class Encode(Step):
             if present == 2:
                 table = table[:, 1:]
             if present > self.most:
-                table = np.hstack([table, _effects(codes, size, residuals, sample.weights)])
+                table = np.hstack([table, level_effects(codes, size, residuals, sample.weights)])
             tables.append(np.ascontiguousarray(table))
         return Lookup(np.flatnonzero(sample.levels == 0), coded, tuple(tables))
 
@@ -47,20 +47,29 @@ class Encode(Step):
         if not isinstance(form, Lookup):
             return form, encoded
         residuals = sample.expand_null().gradient
-        inner = rng.permutation(sample.groups.max() + 1)[sample.groups] % INNER_FOLDS
         end = len(form.passed)
         for column, table in zip(form.coded, form.tables, strict=True):
             end += table.shape[1]
             if table.shape[1] > self.most:
                 codes = sample.x[:, column].astype(int)
-                for fold in range(INNER_FOLDS):
-                    rest = inner != fold
-                    effects = _effects(codes, len(table), residuals * rest, sample.weights * rest)
-                    encoded.x[~rest, end - len(residuals) : end] = effects[codes[~rest]]
+                effects = held_out_effects(codes, len(table), residuals, sample, rng)
+                encoded.x[:, end - len(residuals) : end] = effects
         return form, encoded
 
 
-def _effects(codes: Ints, size: int, residuals: Floats, weights: Floats) -> Floats:
+def held_out_effects(
+    codes: Ints, size: int, residuals: Floats, sample: Sample, rng: Generator
+) -> Floats:
+    """Each row's level's, from other patients."""
+    inner = rng.permutation(sample.groups.max() + 1)[sample.groups] % INNER_FOLDS
+    found = np.empty((len(codes), len(residuals)), np.float32)
+    for rest in (inner != fold for fold in range(INNER_FOLDS)):
+        effects = level_effects(codes, size, residuals * rest, sample.weights * rest)
+        found[~rest] = effects[codes[~rest]]
+    return found
+
+
+def level_effects(codes: Ints, size: int, residuals: Floats, weights: Floats) -> Floats:
     totals = np.array([np.bincount(codes, each, size) for each in residuals])
     means: Floats = (totals / (np.bincount(codes, weights, size) + PRIOR_ROWS)).astype(np.float32)
     return means.T

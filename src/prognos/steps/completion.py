@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats, Ints
+from prognos.knobs import Size, knob
 from prognos.model.forms import Chain, Form, Linear, Refill
 from prognos.sample import Sample
 from prognos.steps.base import Step
@@ -21,10 +22,14 @@ class Complete(Step):
     in chained equations.
     """
 
-    rank: int | None = None
+    rank: int | None = knob(None, [None, 3, 8])
     ridge: float = 0.05
     passes: int = 3
     rounds: int = 12
+
+    def cost(self, size: Size) -> float:
+        whole = 0 if self.rank else 4e-9 * size.columns**3
+        return 4e-3 + 5e-8 * size.cells + whole
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         x, forms = sample.x, []

@@ -10,14 +10,14 @@ from prognos.blocks.genome import Genotyped
 from prognos.model.assay_forms import Shares
 from prognos.model.forms import Chain, Form, Select
 from prognos.sample import Sample
-from prognos.steps.base import Step
+from prognos.steps.base import Composite
 
 CELLS_AT_ONCE, FEW = 1 << 21, 50
 MOST_COLUMNS, MOST_CELLS = 30_000, 10_000_000
 """A part that passes both is thinned to as many columns as give that many cells, or a third."""
 
 
-class From(Step):
+class From(Composite):
     """The columns of one part, or of all. With `depth`, counts become counts per million.
 
     Of too many columns it keeps those most associated with the outcome, and some that vary most.
@@ -30,13 +30,12 @@ class From(Step):
     variants: int = 1000
     environments: bool = False
 
-    def fit(self, sample: Sample, rng: Generator) -> Form:
-        return self.fit_apply(sample, rng)[0]
-
     def fit_apply(self, sample: Sample, rng: Generator) -> tuple[Form, Sample]:
-        return self.open(sample.x, np.arange(len(sample.x)), sample)
+        return self.open(sample.x, np.arange(len(sample.x)), sample, {})
 
-    def open(self, x: Floats, rows: Ints, sample: Sample) -> tuple[Form, Sample]:
+    def open(
+        self, x: Floats, rows: Ints, sample: Sample, shortlists: dict[int, Ints]
+    ) -> tuple[Form, Sample]:
         """`sample` describes these `rows` of `x`, and its own columns are not read."""
         about, forms = sample.about, list[Form]()
         found = [about.covariates if self.covariates else about.covariates[:0]]
@@ -45,8 +44,15 @@ class From(Step):
                 found += [part.columns] * (self.environments and len(part.columns) <= FEW)
                 continue
             found.append(np.intersect1d(about.forced, part.columns))
-            if part.assay != "genotypes":
-                found.append(_thinned(x, rows, part.columns, sample))
+            if part.assay != "genotypes" and not _vast(len(rows), len(part.columns)):
+                found.append(part.columns)
+            elif part.assay != "genotypes":
+                key = hash(
+                    tuple(a.tobytes() for a in (part.columns, rows, sample.y, sample.weights))
+                )
+                if key not in shortlists:
+                    shortlists[key] = _thinned(x, rows, part.columns, sample)
+                found.append(shortlists[key])
             elif self.part or sample.screen:
                 most = min(self.variants, max(2 * MOST_CELLS // len(rows), 50))
                 found.append(np.intersect1d(sample.screened.leading(most), part.columns))
@@ -64,15 +70,22 @@ class From(Step):
 
 
 def applied(form: Form, x: Floats, rows: Ints) -> Floats:
+    match form:
+        case Chain(forms=[Select(columns=few)]) if isinstance(x, np.ndarray) and _vast(
+            len(x), x.shape[1]
+        ):
+            return x[np.ix_(rows, few)]
     step = len(rows) if isinstance(x, Genotyped) else 1 + CELLS_AT_ONCE // x.shape[1]
     return np.concatenate(
         [form(x[rows[start : start + step]]) for start in range(0, len(rows), step)]
     )
 
 
+def _vast(rows: int, columns: int) -> bool:
+    return columns > MOST_COLUMNS and columns * rows > MOST_CELLS
+
+
 def _thinned(x: Floats, rows: Ints, columns: Ints, sample: Sample) -> Ints:
-    if len(columns) <= MOST_COLUMNS or len(columns) * len(rows) <= MOST_CELLS:
-        return columns
     keep, gradient = max(MOST_CELLS // len(rows), MOST_COLUMNS // 3), sample.expand_null().gradient
     # Rows outside the fold count for nothing, so that the matrix is read where it lies.
     weights = np.zeros((1 + len(gradient), len(x)), np.float32)

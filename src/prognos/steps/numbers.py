@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.arrays import Floats
+from prognos.knobs import Size, knob
 from prognos.model.assay_forms import RowScores
 from prognos.model.forms import Affine, Chain, Compress, Fill, Form, Linear
 from prognos.sample import Sample
@@ -41,7 +42,7 @@ class Unskew(Step):
     Logarithms set in at `knee` times a column's geometric mean size, so zeros do no harm.
     """
 
-    knee: float = 0.2
+    knee: float = knob(0.2, [0.02, 0.2, 1.0])
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         x = sample.x[:: 1 + len(sample.x) // 5000]
@@ -81,9 +82,9 @@ class Standardise(Step):
     deviation to each column's, so that columns that barely vary are not blown up to full size.
     """
 
-    limit: float = 4.0
+    limit: float = knob(4.0, [2.5, 4.0, 8.0])
     rarest: float = 0.15
-    soften: float = 0.0
+    soften: float = knob(0.0, [0.0, 2.0])
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         x = sample.x
@@ -111,7 +112,10 @@ class Normalise(Step):
 class Whiten(Step):
     """Decorrelate standardised columns, so that small differences between look-alikes show."""
 
-    ridge: float = 0.01
+    ridge: float = knob(0.01, [0.001, 0.01, 0.2])
+
+    def cost(self, size: Size) -> float:
+        return 5e-4 + 1e-10 * size.cells * size.columns + 1e-9 * size.columns**3
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         variances, axes = np.linalg.eigh(sample.x.T @ sample.x / len(sample.x))

@@ -79,7 +79,7 @@ class Task(ABC):
     @property
     def shape(self) -> dict[str, int]:
         """What the portfolio's conditions ask of an outcome."""
-        return {"scores": self.width, "causes": 0}
+        return {"scores": self.width, "causes": 0, "classes": self.risky}
 
     @property
     def patches(self) -> Floats:

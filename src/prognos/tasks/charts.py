@@ -59,6 +59,24 @@ class Network:
     """With their strengths."""
 
 
+@dataclass(frozen=True)
+class Box:
+    name: str
+    note: str = ""
+    branches: Sequence[Sequence["Box"]] = ()
+    """If there are any, they stand side by side in its place."""
+
+
+@dataclass(frozen=True)
+class Diagram:
+    title: str
+    caption: str
+    boxes: Sequence[Box]
+
+
+Drawing = Chart | Heat | Network | Diagram
+
+
 def bins(predicted: Floats, most: int = 10) -> list[Ints]:
     """Equal groups of rows, by rising prediction."""
     count = int(np.clip(len(predicted) // (2 * SMALLEST_BIN), 1, most))

@@ -7,8 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from prognos.data.codes import numeric_codes
+from prognos.errors import InputError
 from prognos.model import forms
 from prognos.model.assay_forms import Ranks, RowScores, Shares
+from prognos.model.branching import SMALLEST_DIVISOR, Beside, Combine
 from prognos.model.export.graph import Graph, Node
 from prognos.model.forms import Form
 from prognos.model.genetic_forms import Modes, Polygenic
@@ -22,6 +24,7 @@ from prognos.tasks.timed.task import LARGEST_SCORE
 FUNCTIONS: dict[str, Callable[[Node], Node]] = {
     "identity": lambda x: x,
     "relu": lambda x: x.do("Max", 0),
+    "square": lambda x: x * x,
     "exp": Node.exp,
     "log": Node.log,
     "logit": Node.logit,
@@ -128,9 +131,16 @@ def lower(form: Form, x: Node) -> Node:
             return reduce(Node.__add__, (lower(part, x) * weight for part, weight in each))
         case forms.Refill():
             return _refill(form, x)
+        case Beside():
+            return Node.join(*(lower(part, x) for part in form.forms))
+        case Combine():
+            left, right = lower(form.left, x), lower(form.right, x)
+            if form.operation == "/":
+                return left / right.do("Max", SMALLEST_DIVISOR)
+            return left * right if form.operation == "*" else left - right
         case Trees():
             return x.graph.add("Trees", len(form.bias), x, data=form) + form.bias
-    raise TypeError(f"{type(form).__name__} cannot be exported")
+    raise InputError("A model with nearest neighbours, or your own estimator, cannot be exported.")
 
 
 def _hazards(form: forms.Hazards, x: Node) -> Node:

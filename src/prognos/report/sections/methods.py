@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from prognos.errors import counted
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
+from prognos.report.sections.search import in_a_sentence
 from prognos.report.words import figure, percent, series_of
 
 MOST_LISTED = 60
@@ -92,6 +93,8 @@ def _development(material: Material) -> list[str]:
         "Filling missing values, scaling and screening were fitted within each fold, and no "
         "outcome was oversampled.",
     ]
+    if "search" in summary:
+        said.append(in_a_sentence(summary["search"]))
     label = material.task.metrics[summary["metric"]].in_words
     if not used:
         said.append("No candidate beat a constant prediction, which is therefore the model.")

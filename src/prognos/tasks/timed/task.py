@@ -107,7 +107,7 @@ class Survival(Task):
 
     @property
     def shape(self) -> dict[str, int]:
-        return {"scores": len(self.causes), "causes": len(self.causes)}
+        return {"scores": len(self.causes), "causes": len(self.causes), "classes": False}
 
     @property
     def patches(self) -> Floats:

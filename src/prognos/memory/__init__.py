@@ -1,0 +1,1 @@
+"""What past searches found, kept without any data or column name, to start new ones from."""

@@ -1,0 +1,158 @@
+"""What a thorough study is to search, from its options, its cohort and the knowledge base."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prognos.blocks.table import TABLE
+from prognos.cohort import Cohort
+from prognos.components import Component, read_components
+from prognos.deep.exploration import WAYS, Exploration, Explored
+from prognos.deep.planner import Planner
+from prognos.deep.space import Space
+from prognos.deep.strategies import DEFAULT, maker_of
+from prognos.errors import InputError
+from prognos.executor import cores
+from prognos.memory.base import KnowledgeBase, shipped
+from prognos.memory.hints import hints_for, read_hints
+from prognos.memory.records import Record, Traits, sketch_of
+from prognos.search.conditions import shape_of
+from prognos.search.pipeline import generator
+from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
+from prognos.steps.adjustment import Adjust
+from prognos.steps.gate import From
+from prognos.study import Study
+
+USUAL_COST = 200.0
+"""The modelled seconds of a search that is given neither a budget nor a number of trials."""
+WORTH_PROCESSES, LARGEST_COPY = (20, 300), 500 << 20
+"""Workers take a while to start, and each has its own copy of the cohort."""
+MOST_REMEMBERED = 60
+
+
+@dataclass(frozen=True)
+class Deepening:
+    study: Study
+    cohort: Cohort
+    exploration: Exploration
+    reasons: list[dict[str, Any]]
+    """The planner's, for what it left out."""
+
+    @classmethod
+    def of(cls, study: Study, cohort: Cohort) -> "Deepening":
+        about, rows, components = cohort.about, np.arange(len(cohort)), _components(study)
+        adjusted, spaces, reasons = bool(len(about.covariates)), {}, []
+        for name, part in about.parts.items():
+            if part.assay == "genotypes":
+                reasons.append({"left_out": [name], "because": "they have a search of their own"})
+                continue
+            planner = Planner(
+                shape_of(cohort, part.columns, rows) | {"adjusted": adjusted}, components
+            )
+            opening = From(name, depth=part.assay == "counts"), *[Adjust()] * adjusted
+            spaces[name] = planner.space(opening, study.template)
+            reasons += [each for each in planner.reasons(spaces[name]) if each not in reasons]
+        if _exclusive(study) and cohort.genome_wide:
+            raise InputError("--template and --ensemble best do not go with genotypes. Drop it.")
+        maker = maker_of(study.search or DEFAULT, study.bandit)
+        for space in list(spaces.values())[:1]:  # What cannot be made is refused before any fit.
+            maker(space, generator(0))
+        exploration = Exploration(
+            spaces,
+            maker,
+            study.fidelity or "auto",
+            (study.ensemble,) if study.ensemble else tuple(WAYS),
+            study.trials or math.inf,
+            math.inf if study.trials or study.budget else USUAL_COST,
+            _hints(study, cohort, spaces),
+            _processes(study, cohort),
+        )
+        return cls(study, cohort, exploration, reasons)
+
+    def portfolio(self, plan: Plan) -> Plan:
+        """Where the user fixes the model's shape, only the baselines are kept beside it."""
+        if not _exclusive(self.study):
+            return plan
+        batches = plan.among([CONSTANT, COVARIATES, PLAIN_LINEAR]).batches
+        compared = (
+            tuple(replace(p, family=None) if p.name == PLAIN_LINEAR else p for p in batch)
+            for batch in batches
+        )
+        return replace(plan, batches=tuple(compared))
+
+    def check(self, explored: Mapping[str, Explored]) -> None:
+        for trial in (each.trial for each in explored.values()):
+            if _exclusive(self.study) and trial.status == "failed":
+                raise InputError(f"No pipeline of this search could be fitted: {trial.error}")
+
+    def repeatable(self, explored: Mapping[str, Explored]) -> Study | None:
+        """The study that gives the same model, whatever time it is given."""
+        searches = [search for each in explored.values() for search in each.searches]
+        given = [self.study.search or "", *self.study.components]
+        if not all(isinstance(each, str | os.PathLike) for each in given):
+            return None
+        if any(t.status == "out of time" for search in searches for t in search.tried.values()):
+            return self.study
+        asked = sum(search.asked for search in searches) or None
+        return self.study.model_copy(update={"trials": asked, "budget": None})
+
+    def remember(self, explored: Mapping[str, Explored]) -> None:
+        """Pipelines that only this study could build are no use to another."""
+        study = self.study
+        if study.remember and not (study.template or study.components):
+            records = (_record(self.cohort, *each) for each in explored.items())
+            KnowledgeBase.at(study.knowledge).add(filter(None, records))
+
+
+def _exclusive(study: Study) -> bool:
+    return bool(study.template) or study.ensemble == "best"
+
+
+def _components(study: Study) -> list[Component]:
+    found = []
+    for each in study.components:
+        if isinstance(each, str | os.PathLike):
+            found += read_components(Path(each))
+        else:
+            found.append(each if isinstance(each, Component) else Component(each))
+    return found
+
+
+def _processes(study: Study, cohort: Cohort) -> int:
+    seconds, trials = WORTH_PROCESSES
+    brief = (study.budget or math.inf) < seconds or (study.trials or math.inf) < trials
+    large = cohort.genome_wide or cohort.blocks[TABLE].x.nbytes > LARGEST_COPY
+    return 0 if brief or large or (jobs := study.jobs or cores()) == 1 else jobs
+
+
+def identity(cohort: Cohort, part: str) -> tuple[Traits, str]:
+    columns, names = cohort.about.parts[part].columns, cohort.blocks[TABLE].names
+    return Traits.of(cohort, columns), sketch_of([names[column] for column in columns])
+
+
+def _hints(study: Study, cohort: Cohort, spaces: Mapping[str, Space]) -> Any:
+    if study.warm_start:
+        return read_hints(study.warm_start)
+    if not study.remember or study.template:
+        return {}
+    records = shipped() + KnowledgeBase.at(study.knowledge).records()
+    return {part: hints_for(own, *identity(cohort, part), records) for part, own in spaces.items()}
+
+
+def _record(cohort: Cohort, part: str, explored: Explored) -> Record | None:
+    """The pipelines that most folds tried, as the warm start's are, and then the best."""
+    losses, choices = defaultdict(list), {}
+    for tried, loss in explored.comparable():
+        if not tried.proposal.graft:
+            losses[tried.pipeline].append(loss)
+            choices[tried.pipeline] = dict(tried.proposal.choices)
+    order = sorted(losses, key=lambda each: (-len(losses[each]), np.mean(losses[each])))
+    kept = [(choices[each], round(float(np.mean(losses[each])), 5)) for each in order]
+    traits, sketch = identity(cohort, part)
+    return Record(sketch=sketch, traits=traits, losses=kept[:MOST_REMEMBERED]) if kept else None

@@ -1,0 +1,53 @@
+"""A cache of folds' rows after some first steps, for the pipelines that share them."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from prognos.arrays import Floats
+from prognos.sample import Sample
+from prognos.search.pipeline import Prefix
+from prognos.steps import Step
+
+Steps = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Stage:
+    prefix: Prefix
+    train: Sample
+    test: Floats
+
+    @property
+    def size(self) -> int:
+        return self.train.x.size * self.train.x.itemsize + self.test.size * self.test.itemsize
+
+
+@dataclass
+class Shelf:
+    """What was used longest ago makes way, once `room` bytes are taken."""
+
+    room: float
+    wanted: Collection[Steps] | None = None
+    """If given, no others are kept."""
+    stages: OrderedDict[tuple[int, Steps], Stage] = field(default_factory=OrderedDict)
+    taken: int = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def furthest(self, fold: int, steps: Steps) -> Stage | None:
+        with self.lock:
+            for key in ((fold, steps[:depth]) for depth in range(len(steps), -1, -1)):
+                if key in self.stages:
+                    self.stages.move_to_end(key)
+                    return self.stages[key]
+        return None
+
+    def put(self, fold: int, stage: Stage) -> None:
+        steps = tuple(step for step, _ in stage.prefix)
+        with self.lock:
+            if (self.wanted is None or steps in self.wanted) and (fold, steps) not in self.stages:
+                self.stages[fold, steps] = stage
+                self.taken += stage.size
+            while self.taken > self.room:
+                self.taken -= self.stages.popitem(last=False)[1].size
