@@ -40,6 +40,8 @@ def read_components(path: Path) -> list[Component]:
     """Each table is named by a class's path. A key is a value, a list of them, or a range."""
     try:
         listed = tomllib.loads(path.expanduser().read_text("utf-8-sig"))
+        if not listed:
+            raise ValueError("it is empty")
         return [_component(name, dict(entries)) for name, entries in listed.items()]
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

@@ -178,6 +178,8 @@ def test_prior_scores_filter_variants_by_id_or_by_place(bed, tmp_path):
         "1\te\texon\t1\t90000\t.\t+\t.\tgene_name "
         '"NO";\n1\te\tgene\t30000\t31000\t.\t+\t.\tID=a;Name=DEF\n'
         'X\te\tgene\t5\t900\t.\t+\t.\tgene_id "GHI";\n',
+        "Gene name,Gene start (bp),Gene end (bp),Chromosome/scaffold name\n"
+        "ABC,1000,2000,1\nDEF,3e+04,31000.0,1\nGHI,5,900,X\n",
     ],
 )
 def test_a_variant_takes_the_nearest_genes_name(text, tmp_path):

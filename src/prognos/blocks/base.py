@@ -19,5 +19,9 @@ class Block(Protocol):
     def x(self) -> Floats:
         """All the values, to be read where they lie and never changed."""
 
+    @property
+    def shortlists(self) -> dict[int, Ints]:
+        """The columns that a vast part was thinned to, for each set of rows that has asked."""
+
     def read(self, rows: Ints) -> Floats:
         """A single-precision copy of these rows."""

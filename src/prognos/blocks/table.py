@@ -38,7 +38,6 @@ class TableBlock:
 
     @cached_property
     def shortlists(self) -> dict[int, Ints]:
-        """The columns that a vast part was thinned to, for each set of rows that has asked."""
         return {}
 
     @property

@@ -1,6 +1,7 @@
 """Files of what is known about variants: their prior scores, and the genes that they are near."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,11 @@ from prognos.errors import InputError, listing
 REACH = 50_000
 """How far from a gene, in bases, a variant still takes its name."""
 GENE_NAME = re.compile(r'(?:gene_name|Name)[ =]"?([^";]+)|gene_id[ =]"?([^";]+)')
+STRANDS = ("+", "-", ".", "?")
+"""The seventh column of GTF and GFF3."""
+HEADINGS = ("^#?chr(om(osome)?)?\\b", "start", "end|stop", "symbol|^(gene.?)?name$|^gene$")
+POSITION = re.compile(r"\d+(\.0)?|\d(\.\d+)?e\+?\d+", re.I)
+"""R writes 100000 as 1e+05."""
 
 
 def read_priors(path: Path, variants: Variants) -> Floats:
@@ -33,7 +39,8 @@ def read_priors(path: Path, variants: Variants) -> Floats:
     names = [
         chromosome_key(re.sub(r"\.0$", "", str(c))) for c in table.cells(chromosome).as_written()
     ]
-    alleles = [""] * len(table) if allele is None else table.cells(allele).as_written()
+    written = [""] * len(table) if allele is None else table.cells(allele).as_written()
+    alleles = [str(each).strip().upper() for each in written]
     positions, values = (Number().read(table, j, []).tolist() for j in (position, last))
     known = dict(zip(zip(names, positions, alleles, strict=True), values, strict=True))
     each = zip(*list(vars(variants).values())[1:], strict=True)
@@ -46,18 +53,38 @@ def read_priors(path: Path, variants: Variants) -> Floats:
     return np.asarray(scores)
 
 
+def _genes(path: Path, lines: list[str]) -> Iterator[tuple[str, int, int, str]]:
+    """Headings may give the columns another order."""
+    order, begun = [0, 1, 2, 3], False
+    for number, line in enumerate(lines, 1):
+        cells = line.split("\t") if "\t" in line else re.split(r"\s*[,;]\s*| +", line.strip())
+        cells = [cell.strip().strip('"') for cell in cells]
+        if len(cells) > 8 and cells[6] in STRANDS:
+            if cells[2] == "gene" and (named := GENE_NAME.findall(cells[8])):
+                yield chromosome_key(cells[0]), int(cells[3]), int(cells[4]), "".join(max(named))
+        elif not begun and len(set(headed := _headed(cells)) - {-1}) == len(HEADINGS):
+            order = headed
+        elif len(cells) > max(order) and not line.startswith("#"):
+            chromosome, *ends, name = (cells[place] for place in order)
+            start, end = (POSITION.fullmatch(each) for each in ends)
+            if start and end:
+                begun = True
+                yield chromosome_key(chromosome), int(float(start[0])), int(float(end[0])), name
+            elif start or end:
+                raise InputError(f"{path}, line {number}: start and end must be whole numbers.")
+
+
+def _headed(cells: list[str]) -> list[int]:
+    return [
+        next((j for j, cell in enumerate(cells) if re.search(heading, cell, re.I)), -1)
+        for heading in HEADINGS
+    ]
+
+
 def read_genes(path: Path, variants: Variants) -> tuple[str, ...]:
     """Each variant's nearest gene, from GTF, GFF3, or lines of chromosome, start, end and name."""
     with reading(path, "a list of genes"):
-        lines = decode(str(path), content(path.expanduser())).split("\n")
-    genes = []
-    for line in lines:
-        cells = line.split("\t") if "\t" in line else re.split(r"[ ,;]+", line.strip())
-        cells = [cell.strip().strip('"') for cell in cells]
-        if len(cells) > 8 and cells[2] == "gene" and (named := GENE_NAME.findall(cells[8])):
-            cells = [cells[0], *cells[3:5], "".join(max(named))]
-        if len(cells) > 3 and cells[1].isdigit() and cells[2].isdigit():
-            genes.append((chromosome_key(cells[0]), int(cells[1]), int(cells[2]), cells[3]))
+        genes = list(_genes(path, decode(str(path), content(path.expanduser())).split("\n")))
     if not genes:
         raise InputError(
             f"{path} lists no gene. Give GTF, GFF3, or lines of chromosome, start, end and name."
