@@ -42,7 +42,7 @@ def record(folder: Path, everyones: list[dict], table: str, own: list[dict]) -> 
     listed.proposals = [Proposal(lone.space.adopted(each)) for each in usable]
     lone.advance(lone.start(listed, "full", seed=1), trials=1)
     losses = [(c, round(score.loss, 5)) for c, score in zip(usable, listed.seen, strict=True)]
-    return Record(traits=lone.identity[0], sketch=lone.identity[1], losses=losses)
+    return Record(**dict(lone.identity), losses=losses)
 
 
 if __name__ == "__main__":

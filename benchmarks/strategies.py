@@ -26,7 +26,7 @@ from prognos.executor import threads
 from prognos.memory.base import shipped
 from prognos.memory.hints import hints_for
 from prognos.model.model import Model, Scorer
-from prognos.run.deepening import Deepening, identity
+from prognos.run.deepening import Deepening
 from prognos.run.intake import take_in
 from prognos.run.survey import read_for
 from prognos.search.folds import Fold
@@ -51,8 +51,9 @@ class Lone:
         some = data.train.sample(min(rows, len(data.train)), random_state=0)
         self.data, self.intake = data, take_in(read_for(some, study), study)
         self.cohort, self.run = self.intake.cohort, partial(map, Bench(self.intake.cohort))
-        self.space = Deepening.of(study, self.cohort).exploration.spaces["table"]
-        self.identity = identity(self.cohort, "table")
+        deepening = Deepening.of(study, self.cohort, self.intake.header)
+        self.space = deepening.exploration.spaces["table"]
+        self.identity = deepening.identities["table"]
 
     def start(self, strategy: object, fidelity: str, seed: int = 0) -> Search:
         rows = np.arange(len(self.cohort))
@@ -76,13 +77,13 @@ class Lone:
 
     def unseen_hints(self) -> list:
         """Without its own cohort's records, or any pipeline that was found on that cohort."""
-        traits, sketch = self.identity
-        own = [c for r in shipped() if r.is_of(sketch, traits) for c, _ in r.losses[:OWN_FINDS]]
+        kin = [record for record in shipped() if record.resembles(self.identity)]
+        own = [choices for record in kin for choices, _ in record.losses[:OWN_FINDS]]
         others = [
             r.model_copy(update={"losses": [each for each in r.losses if each[0] not in own]})
             for r in shipped()
         ]
-        return hints_for(self.space, traits, sketch, others)
+        return hints_for(self.space, self.identity, others)
 
 
 def at_equal_cost(args: argparse.Namespace, case: tuple[str, int]) -> list[dict]:

@@ -14,9 +14,8 @@ def clinic_cohort(task="binary", rows=300):
 
 
 def deepening_of(cohort, **options):
-    return Deepening.of(
-        Study.checked(**{"effort": "thorough", "remember": False} | options), cohort
-    )
+    study = Study.checked(**{"effort": "thorough", "remember": False} | options)
+    return Deepening.of(study, cohort, cohort.blocks["table"].names)
 
 
 def space_of(task="binary", **options):

@@ -33,7 +33,9 @@ class Component:
 
     @property
     def predicts(self) -> bool:
-        return hasattr(self.estimator, "predict") and not hasattr(self.estimator, "transform")
+        from sklearn.base import is_classifier, is_regressor
+
+        return is_classifier(self.estimator) or is_regressor(self.estimator)
 
 
 def read_components(path: Path) -> list[Component]:

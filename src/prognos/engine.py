@@ -21,7 +21,7 @@ from prognos.genetics.screening import screens
 from prognos.model.model import Scorer
 from prognos.search.candidates import baselines_of, candidates_of
 from prognos.search.delivery import Member, merge
-from prognos.search.folds import Fold, make_folds
+from prognos.search.folds import Fold, make_folds, may_average, revealing
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import Plan
@@ -194,12 +194,8 @@ def _deliver(
 ) -> Scorer:
     """Refit the chosen pipelines on all rows; any that is not refitted averages its folds."""
     chosen = _chosen(ledger, blend)
-    # Going forward in time no fold has seen the latest rows, and by site each lacks a whole site.
-    # And the means that folds store would give away the rows of a very small one.
-    smallest = min(len(np.unique(cohort.groups[fold.test])) for fold in ledger.folds)
-    revealing = smallest < 3
-    always = revealing or not cohort.exchangeable or not plan.blended
-    if revealing or not plan.blended:  # Cut short, it would deliver the mean of the folds.
+    always = not (plan.blended and may_average(cohort, ledger.folds))
+    if revealing(cohort, ledger.folds) or not plan.blended:  # Cut short, it would average them.
         deadline = Deadline()
     wanted = {
         trial.pipeline.name for trial, _, _ in chosen if always or trial.pipeline.learner.refits

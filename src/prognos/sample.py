@@ -14,6 +14,9 @@ from prognos.screen import Screen
 from prognos.tasks import Task
 from prognos.tasks.base import Expansion
 
+FEWEST_HIDDEN = 3
+"""Fits that differ by fewer patients would give them away, by the means that they store."""
+
 
 @dataclass(frozen=True)
 class Sample:

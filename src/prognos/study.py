@@ -252,7 +252,9 @@ class Study(BaseModel):
         "NAME",
         "bayes, tpe, gp, grid, random, cmaes, swarm, evolution, plan, or optuna:SAMPLER.",
     )
-    trials: int | None = option(None, DEEP, "N", "How many pipelines to try, at most.", ge=1)
+    trials: int | None = option(
+        None, DEEP, "N", "How many pipelines to try; at least one a fold.", ge=1
+    )
     template: str | None = option(
         None,
         DEEP,

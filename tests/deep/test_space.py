@@ -5,6 +5,7 @@ import pytest
 from cohorts import OUTCOMES, assay, intake_of
 from searches import clinic_cohort, deepening_of, space_of
 from sklearn.decomposition import NMF
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC, SVR
 
 from prognos import Component, Range
@@ -82,6 +83,8 @@ def test_a_template_fixes_the_shape_and_the_settings_that_it_gives():
         ("Rigde", "Ridge"),
         ("PCA(mots=3) > Ridge", "most"),
         ("PCA(most='many') > Ridge", "most.*whole number"),
+        ("PCA(most=0) > Ridge", "as low as 0"),
+        ("PCA(most=2) | PCA(most=5) > Ridge", "twice"),
         ("HazardForest", "time to an event"),
         ("Standardise > Encode > Ridge", "must come first"),
     ],
@@ -99,6 +102,7 @@ def test_components_join_the_space_with_their_knobs(tmp_path):
     space = space_of(components=[listed, Component(NMF(), n_components=Range(1, 3))])
     assert {"SVC.C", "SVC.kernel", "NMF.n_components"} <= set(space.dimensions)
     assert read_components(listed)[0].estimator.degree == 2
+    assert Component(LinearDiscriminantAnalysis()).predicts
     with pytest.raises(InputError, match="kind of outcome"):
         space_of(components=SVR())
     with pytest.raises(InputError, match="gamma"):

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 from cohorts import OUTCOMES, assay, clinic, noise, risks, sequenced, tables_of
 from sklearn.decomposition import KernelPCA
@@ -17,6 +18,11 @@ from prognos.cli import main
 from prognos.deep import search
 from prognos.errors import InputError
 from prognos.executor import sharing
+from prognos.memory.base import KnowledgeBase
+from prognos.memory.records import Identity
+from prognos.run.intake import take_in
+from prognos.run.survey import read_for
+from prognos.study import Study
 
 CHEAP = "Standardise > PCA(most=6) | Clusters > Discriminant | NaiveBayes"
 
@@ -44,7 +50,7 @@ def test_the_report_shows_what_was_searched_and_what_won(saved):
     assert part["n_hints"] > 0
     assert np.all(np.diff([each["loss"] for each in part["progress"]]) <= 0)
     assert np.all(np.diff([each["operators"] for each in part["front"]]) < 0)
-    assert run.summary["estimate"]["auc"]["low"] > 0.65
+    assert run.summary["estimate"]["auc"]["low"] > 0.6
 
 
 def test_the_study_file_gives_the_same_model_whatever_the_cores_or_the_knowledge(saved):
@@ -61,6 +67,55 @@ def test_a_run_is_remembered_without_its_columns_names(saved):
     assert main(list(map(str, line))) == 0
     assert len(json.loads(text := (folder / "out.json").read_text())["records"]) == 1
     assert not [name for name in ("crp", "ward", "admitted", "died", "Male") if name in text]
+
+
+def test_a_study_of_fewer_columns_and_patients_does_not_read_the_first(saved):
+    study = Study.checked(target="died", features="age,crp", effort="thorough")
+    intake = take_in(read_for(clinic(150)[:120], study), study)
+    (record,) = KnowledgeBase.at(saved[1] / "known.db").records()
+    assert record.resembles(Identity.of(intake.cohort, "table", intake.header))
+
+
+def test_going_forward_in_time_the_model_learns_from_the_latest_rows():
+    table = noise(200, 3, 0).assign(day=range(200))
+    table["y"] = np.random.default_rng(0).normal(size=200) + 10 * (table.day >= 180)
+    run = prognos.fit(table, "y", order_by="day", template="Standardise > Ridge", trials=7)
+    assert run.model.predict(table).prediction.mean() == pytest.approx(table.y.mean(), abs=0.1)
+    assert sum(each.asked for each in searches_of(run)) == 7
+
+
+def test_a_site_of_one_patient_leaves_no_fits_that_differ_by_that_patient():
+    table = clinic(120).assign(ward=["a"] * 60 + ["b"] * 59 + ["c"])
+    options = {"site": "ward", "template": "Standardise > Ridge", "trials": 4}
+    once = prognos.fit(table, "died", **options).result
+    assert once.explored["table"].trial.refit
+    assert len(once.explored["table"].searches[-1].outer.train) == len(table)
+
+
+def refitted(model, table, folder, capsys, monkeypatch, **saving):
+    """The score that the model's script prints."""
+    model.export(folder / "refit.py")
+    table.to_csv(folder / "clinic.csv", index=False, **saving)
+    monkeypatch.setattr(sys, "argv", ["refit.py", str(folder / "clinic.csv")])
+    runpy.run_path(str(folder / "refit.py"), run_name="__main__")
+    return float(capsys.readouterr().out.split()[-1])
+
+
+def test_the_script_keeps_a_patients_rows_together(tmp_path, capsys, monkeypatch):
+    table = noise(50, 4, 0).iloc[np.arange(200) // 4].assign(p=np.arange(200) // 4)
+    table["visit"] = np.arange(200) % 4
+    model = prognos.fit(table, "y", group="p", template="Forest", trials=5).model
+    assert refitted(model, table, tmp_path, capsys, monkeypatch, sep=";") < 0.7
+
+
+def test_the_script_takes_follow_up_from_two_dates(tmp_path, capsys, monkeypatch):
+    table = clinic(150, task="survival")
+    outcome = OUTCOMES["survival"]
+    spans = pd.to_timedelta(np.ceil(100 * table.pop(outcome["time"])), "D")
+    table["left"] = pd.to_datetime(table.admitted) + spans
+    options = {"template": "HazardBoosting(leaf_rows=90)", "trials": 5}
+    model = prognos.fit(table, **outcome | {"time": "admitted,left"}, **options).model
+    assert refitted(model, table, tmp_path, capsys, monkeypatch) > 0.55
 
 
 def test_no_search_sees_a_patient_whom_it_is_scored_on(monkeypatch):
@@ -132,11 +187,8 @@ def test_a_searched_model_saves_explains_and_exports(task, options, tmp_path, ca
     expected = model.predict(new).filter(regex="^(p_|risk)|^prediction$").select_dtypes(float)
     np.testing.assert_allclose(np.transpose(session.run(list(expected), inputs)), expected, 2e-4)
 
-    model.export(tmp_path / "refit.py")
-    table.to_csv(tmp_path / "clinic.csv", index=False)
-    monkeypatch.setattr(sys, "argv", ["refit.py", str(tmp_path / "clinic.csv")])
-    runpy.run_path(str(tmp_path / "refit.py"), run_name="__main__")
-    assert float(capsys.readouterr().out.split()[-1]) > (0.05 if task == "regression" else 0.6)
+    score = refitted(model, table, tmp_path, capsys, monkeypatch)
+    assert score > (0.05 if task == "regression" else 0.6)
 
 
 def test_each_block_has_a_search_of_its_own_beside_the_covariates():

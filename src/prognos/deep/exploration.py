@@ -1,7 +1,8 @@
 """A search in each of the study's folds, side by side. Together they are one trial in its ledger.
 
 So the estimate is an outer loop around all that adapts, and the delivered model is the mean of the
-folds' ensembles: no work is spent on the estimate alone.
+folds' ensembles: no work is spent on the estimate alone. Where that mean will not do, one more
+search has all the rows.
 """
 
 import math
@@ -29,6 +30,7 @@ from prognos.executor import Executor, sharing
 from prognos.learners.base import Learner, Path
 from prognos.sample import Sample
 from prognos.search.description import as_winner
+from prognos.search.folds import may_average
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.pipeline import Pipeline, generator
 from prognos.search.portfolio import Plan
@@ -92,10 +94,11 @@ class Explored:
 
     @property
     def described(self) -> dict[str, Any]:
-        """The winner, with the formulas that most folds found if it constructs any."""
+        """The winner, with the formulas that were found most often if it constructs any."""
         assert self.winner
         pipeline, rows = self.winner.pipeline, len(self.searches[0].cohort)
-        agreed = [name for name, n in self.formulas.items() if 2 * n > len(self.searches)]
+        enough = min(len(self.trial.fits) // 2 + 1, max(self.formulas.values(), default=0))
+        agreed = [name for name, n in self.formulas.items() if n >= enough]
         return as_winner(
             pipeline, self.winner.point or 0, rows, agreed * ("Construct" in pipeline.name)
         )
@@ -118,8 +121,9 @@ def explore(
     progress: Callable[[str, float], None],
 ) -> dict[str, Explored]:
     by_part: dict[str, list[Search]] = {}
+    outers = [*ledger.folds, *[ledger.whole] * (not may_average(cohort, ledger.folds))]
     for part, space in exploration.spaces.items():
-        for outer in (replace(fold, screen=None) for fold in ledger.folds):
+        for outer in (replace(fold, screen=None) for fold in outers):
             strategy = exploration.maker(space, generator(plan.seed, DEEP, part, outer.index))
             strategy = WarmStarted(exploration.hints.get(part, ()), strategy)
             folds = folds_within(cohort, outer, space, plan.seed)
@@ -157,7 +161,9 @@ class Pace:
     over: bool = False
 
     def brackets(self, search: Search) -> Work:
-        yield from search.bracket(math.ceil(min(self.exploration.trials / len(self.searches), 99)))
+        later = len(self.searches) - 1 - self.searches.index(search)
+        share = min((self.exploration.trials + later) / len(self.searches), 99)
+        yield from search.bracket(max(int(share), 1))
         while not (search.exhausted or self._ended()):
             yield from search.bracket(int(min(self.exploration.trials - self._asked, 99)))
 
@@ -196,25 +202,24 @@ def _closed(
     closings = [Closing(search, ways) for search in searches]
     stacking = STACK in ways and (len(ways) == 1 or all(each.affords_stack for each in closings))
     ways = tuple(way for way in ways if stacking or way != STACK)
-    single = ways == ("best",)
-    final = _final_round(searches, ledger, plan, single)
+    single, count = ways == ("best",), len(ledger.folds)
+    final = None if searches[count:] else _final_round(searches, ledger, plan, single)
     works = [each.work(stacking) for each in closings]
-    side_by_side(works + ([final.bracket(len(searches))] if final else []), run)
-    fits, scores = zip(*(each.fitted(ways) for each in closings), strict=True)
-    finalists = (final and final.elite()) or [search.elite()[0] for search in searches]
-    refit = None
+    side_by_side(works + ([final.bracket(count)] if final else []), run)
+    finalists = (final and final.elite()) or [s.elite()[0] for s in searches[count:] or searches]
     if single and final and final.elite():
-        side_by_side([(last := Closing(final, ways)).work(False)], run)
-        refit = last.fitted(ways)[0]
+        closings.append(Closing(final, ways))
+        side_by_side([closings[-1].work(False)], run)
+    fits, scores = zip(*(each.fitted(ways) for each in closings), strict=True)
     trial = Trial(
         replace(pipeline, learner=Searched(ways)),
         "done",
         sum(search.seconds for search in searches),
-        np.concatenate(scores, axis=-1),
-        fits,
-        refit=refit,
+        np.concatenate(scores[:count], axis=-1),
+        fits[:count],
+        refit=fits[count] if fits[count:] else None,
     )
-    formulas = Counter(formula for each in closings for formula in sorted(each.formulas()))
+    formulas = Counter(formula for each in closings[:count] for formula in sorted(each.formulas()))
     return Explored(
         searches, trial, pace.started, min(finalists, key=lambda each: each.loss), formulas
     )

@@ -38,7 +38,7 @@ def rungs_for(fidelity: str, folds: int, rows: int) -> list[Rung]:
         "rows": [Rung(folds, rows=share) for share in subsets],
         "auto": by_folds if rows < LARGE else [Rung(1, share**0.4, share) for share in subsets],
     }[fidelity]
-    return list(dict.fromkeys([*lower, Rung(folds)]))
+    return sorted(dict.fromkeys([*lower, Rung(folds)]), key=lambda rung: rung.cost)
 
 
 @dataclass

@@ -62,7 +62,14 @@ class Option:
             fitting, wanted = TYPES.get(known[name], (object, ""))
             if not isinstance(value, fitting):
                 raise InputError(f"{self.name}'s {name} must be {wanted}, and not {value!r:.60}.")
+            if known[name] in (int, float) and not (value > 0 or value == self._least(name)):
+                raise InputError(f"{self.name}'s {name} cannot be as low as {value}.")
         return replace(self, fixed=settings, named=True)
+
+    def _least(self, name: str) -> float:
+        """Of the default, and the values that a search may try."""
+        knob = knobs_of(self.kind).get(name)
+        return min([getattr(self.kind, name), *([knob.among.value(0)] if knob else [])])
 
 
 Slot = tuple[Option, ...]
@@ -95,7 +102,13 @@ def _slot(node: ast.expr, words: Mapping[str, Slot]) -> Slot:
     match node:
         case ast.BinOp(left, ast.BitOr(), right):
             both = _slot(left, words) + _slot(right, words)
-            return tuple({option.name: option for option in both}.values())
+            last = {option.name: option for option in both}
+            for option in (each for each in both if each.fixed not in ({}, last[each.name].fixed)):
+                raise InputError(
+                    f"--template has {option.name} twice in one choice. Name it once, and leave "
+                    "out the setting to have it searched."
+                )
+            return tuple(last.values())
         case ast.Constant(None):
             return words[NONE]
         case ast.Name(name):

@@ -58,6 +58,7 @@ class Planner:
                 "because": rule["because"],
             }
             for rule in self.rules
+            if not rule.get("obvious")
         ]
         return [each for each in found if each["left_out"]]
 

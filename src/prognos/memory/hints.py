@@ -12,7 +12,7 @@ from prognos.arrays import Floats
 from prognos.deep.space import Space
 from prognos.deep.strategies.warm import IN_ORDER, Hint
 from prognos.errors import InputError
-from prognos.memory.records import Record, Traits
+from prognos.memory.records import Identity, Record
 
 MOST_RECORDS, MOST_PIPELINES, MOST_HINTS, RANK = 100, 400, 50, 4
 NEIGHBOURS = 6
@@ -23,8 +23,8 @@ Hints = Mapping[str, Sequence[Hint]]
 STORED = TypeAdapter(dict[str, list[Hint]])
 
 
-def hints_for(space: Space, traits: Traits, sketch: str, records: Sequence[Record]) -> list[Hint]:
-    others = (record for record in records if not record.is_of(sketch, traits))
+def hints_for(space: Space, table: Identity, records: Sequence[Record]) -> list[Hint]:
+    others, traits = (each for each in records if not each.resembles(table)), table.traits
     near = sorted(others, key=lambda record: record.traits.distance(traits))[:MOST_RECORDS]
     tables = [_regrets(record, space) for record in near]
     distances = np.array(

@@ -66,22 +66,39 @@ class Traits(BaseModel):
 
 
 def sketch_of(names: Sequence[str]) -> str:
-    """The last bit of each of many min-hashes (Li and König 2010). No name can be read from it."""
+    """The last bit of each of many min-hashes (Li and König 2010)."""
     codes = np.array([zlib.crc32(name.casefold().encode()) for name in names], np.uint64)
     salts = np.frombuffer(hashlib.shake_128(b"prognos").digest(16 * SKETCH_BITS), "<u8")
     chosen = [((codes ^ a) * (b | np.uint64(1))).min() for a, b in salts.reshape(-1, 2)]
     return np.packbits(np.bitwise_count(np.array(chosen)) & 1).tobytes().hex()
 
 
-class Record(BaseModel):
+class Identity(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     sketch: Annotated[str, Field(pattern=f"^[0-9a-f]{{{SKETCH_BITS // 4}}}$")]
+    outcomes: int
+    """A checksum of 16 bits, in which the rows' order has no part."""
     traits: Traits
+
+    @classmethod
+    def of(cls, cohort: Cohort, part: str, header: Sequence[str]) -> "Identity":
+        """The `header` is the table's own, whichever of its columns this study reads."""
+        facets = cohort.task.facets(cohort.y)
+        ordered = np.sort(np.array([each.values for each in facets], np.float32))
+        return cls(
+            sketch=sketch_of(header),
+            outcomes=zlib.crc32(ordered.tobytes()) >> 16,
+            traits=Traits.of(cohort, cohort.about.parts[part].columns),
+        )
+
+    def resembles(self, other: "Identity") -> bool:
+        """Whether they may be one cohort: by their columns' names, outcomes or looks."""
+        differing = (int(self.sketch, 16) ^ int(other.sketch, 16)).bit_count() / SKETCH_BITS
+        alike = 1 - 2 * differing > KIN or self.traits.distance(other.traits) < 0.05
+        return alike or self.outcomes == other.outcomes
+
+
+class Record(Identity):
     losses: Annotated[list[tuple[dict[str, Setting], float]], Field(min_length=1)]
     """Each pipeline's choices, and its loss less the constant model's."""
-
-    def is_of(self, sketch: str, traits: Traits) -> bool:
-        """Whether it may be the same cohort: its columns are named alike, or it looks the same."""
-        differing = (int(self.sketch, 16) ^ int(sketch, 16)).bit_count() / SKETCH_BITS
-        return 1 - 2 * differing > KIN or self.traits.distance(traits) < 0.05

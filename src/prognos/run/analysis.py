@@ -169,7 +169,8 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
     with threads(study.jobs) as executor:
         intake, deadline = begin(data, study, started, progress, executor)
         cohort, rows = intake.cohort, np.arange(len(intake.cohort))
-        deepening = Deepening.of(study, cohort) if study.effort == "thorough" else None
+        thorough = study.effort == "thorough"
+        deepening = Deepening.of(study, cohort, intake.header) if thorough else None
         # What follows the engine takes no longer for a long search.
         unused = 0.97 - AFTER_SEARCH / study.budget if deepening and study.budget else 0
         limit = deadline.share(max(ENGINE_SHARE, unused))

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.components import Component, read_components
+from prognos.deep.closing import STACK
 from prognos.deep.exploration import WAYS, Exploration, Explored
 from prognos.deep.planner import Planner
 from prognos.deep.space import Space
@@ -21,7 +22,7 @@ from prognos.errors import InputError
 from prognos.executor import cores
 from prognos.memory.base import KnowledgeBase, shipped
 from prognos.memory.hints import hints_for, read_hints
-from prognos.memory.records import Record, Traits, sketch_of
+from prognos.memory.records import Identity, Record
 from prognos.search.conditions import shape_of
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
@@ -43,9 +44,10 @@ class Deepening:
     exploration: Exploration
     reasons: list[dict[str, Any]]
     """The planner's, for what it left out."""
+    identities: dict[str, Identity]
 
     @classmethod
-    def of(cls, study: Study, cohort: Cohort) -> "Deepening":
+    def of(cls, study: Study, cohort: Cohort, header: Sequence[str]) -> "Deepening":
         about, rows, components = cohort.about, np.arange(len(cohort)), _components(study)
         adjusted, spaces, reasons = bool(len(about.covariates)), {}, []
         for name, part in about.parts.items():
@@ -63,17 +65,19 @@ class Deepening:
         maker = maker_of(study.search or DEFAULT, study.bandit)
         for space in list(spaces.values())[:1]:  # What cannot be made is refused before any fit.
             maker(space, generator(0))
+        identities = {part: Identity.of(cohort, part, header) for part in spaces}
+        ways = (way for way in WAYS if way != STACK or not study.template)
         exploration = Exploration(
             spaces,
             maker,
             study.fidelity or "auto",
-            (study.ensemble,) if study.ensemble else tuple(WAYS),
+            (study.ensemble,) if study.ensemble else tuple(ways),
             study.trials or math.inf,
             math.inf if study.trials or study.budget else USUAL_COST,
-            _hints(study, cohort, spaces),
+            _hints(study, identities, spaces),
             _processes(study, cohort),
         )
-        return cls(study, cohort, exploration, reasons)
+        return cls(study, cohort, exploration, reasons, identities)
 
     def portfolio(self, plan: Plan) -> Plan:
         """Where the user fixes the model's shape, only the baselines are kept beside it."""
@@ -106,7 +110,7 @@ class Deepening:
         """Pipelines that only this study could build are no use to another."""
         study = self.study
         if study.remember and not (study.template or study.components):
-            records = (_record(self.cohort, *each) for each in explored.items())
+            records = (_record(self.identities[part], each) for part, each in explored.items())
             KnowledgeBase.at(study.knowledge).add(filter(None, records))
 
 
@@ -131,21 +135,16 @@ def _processes(study: Study, cohort: Cohort) -> int:
     return 0 if brief or large or (jobs := study.jobs or cores()) == 1 else jobs
 
 
-def identity(cohort: Cohort, part: str) -> tuple[Traits, str]:
-    columns, names = cohort.about.parts[part].columns, cohort.blocks[TABLE].names
-    return Traits.of(cohort, columns), sketch_of([names[column] for column in columns])
-
-
-def _hints(study: Study, cohort: Cohort, spaces: Mapping[str, Space]) -> Any:
+def _hints(study: Study, identities: Mapping[str, Identity], spaces: Mapping[str, Space]) -> Any:
     if study.warm_start:
         return read_hints(study.warm_start)
     if not study.remember or study.template:
         return {}
     records = shipped() + KnowledgeBase.at(study.knowledge).records()
-    return {part: hints_for(own, *identity(cohort, part), records) for part, own in spaces.items()}
+    return {part: hints_for(own, identities[part], records) for part, own in spaces.items()}
 
 
-def _record(cohort: Cohort, part: str, explored: Explored) -> Record | None:
+def _record(identity: Identity, explored: Explored) -> Record | None:
     """The pipelines that most folds tried, as the warm start's are, and then the best."""
     losses, choices = defaultdict(list), {}
     for tried, loss in explored.comparable():
@@ -154,5 +153,4 @@ def _record(cohort: Cohort, part: str, explored: Explored) -> Record | None:
             choices[tried.pipeline] = dict(tried.proposal.choices)
     order = sorted(losses, key=lambda each: (-len(losses[each]), np.mean(losses[each])))
     kept = [(choices[each], round(float(np.mean(losses[each])), 5)) for each in order]
-    traits, sketch = identity(cohort, part)
-    return Record(sketch=sketch, traits=traits, losses=kept[:MOST_REMEMBERED]) if kept else None
+    return Record(**dict(identity), losses=kept[:MOST_REMEMBERED]) if kept else None

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import astuple, replace
+from typing import Any
 
 import numpy as np
 
@@ -103,17 +104,17 @@ def _origin(study: Study, intake: Intake, result: Result, evidence: Evidence) ->
         used[0] if used and not (result.plan.blended or signature) else None,
         {role: name for role, name in intake.roles.items() if role in ("group", "batch")},
         signature,
-        _winner(result),
+        json.dumps(winner | {"roles": intake.roles}) if (winner := _winner(result)) else "",
     )
 
 
-def _winner(result: Result) -> str:
+def _winner(result: Result) -> dict[str, Any]:
     """A deep search's, or else the pipeline with the most weight."""
     for explored in (each for each in result.explored.values() if each.winner):
-        return json.dumps(explored.described)
+        return explored.described
     blend = result.blend
     if not blend.weights.any():
-        return ""
+        return {}
     pipeline = result.ledger.done[1 + (trial := int(blend.weights.argmax()))].pipeline
     described = as_winner(pipeline, blend.points[trial], len(result.ledger.whole.train))
-    return "" if isinstance(pipeline.learner, Earlier) else json.dumps(described)
+    return {} if isinstance(pipeline.learner, Earlier) else described

@@ -1,5 +1,6 @@
 """From a surveyed table to a cohort, with an account of all that was done on the way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,6 +55,7 @@ class Intake:
     files: dict[str, Ints]
     """The block's columns that came from each omics file."""
     unmatched: dict[str, list[str]]
+    header: Sequence[str]
 
     @property
     def private_warnings(self) -> list[str]:
@@ -146,6 +148,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         notes,
         files,
         found.unmatched,
+        table.names,
     )
 
 

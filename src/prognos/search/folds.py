@@ -1,5 +1,6 @@
 """Splits for validation: at random, by site, or forward in time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 from prognos.arrays import Floats, Ints, Mask
 from prognos.cohort import Cohort
 from prognos.errors import InputError
+from prognos.sample import FEWEST_HIDDEN
 from prognos.screen import Screen
 from prognos.search.pipeline import generator
 
@@ -70,3 +72,13 @@ def _forward(times: Floats, count: int) -> list[tuple[Mask, Mask]]:
     if len(ends) == 1:  # Most rows share the last time.
         ends = np.unique(times)[-2:]
     return [(times <= start, (times > start) & (times <= end)) for start, end in pairwise(ends)]
+
+
+def revealing(cohort: Cohort, folds: Sequence[Fold]) -> bool:
+    """Whether the means that the folds' fits store would give away the rows of a very small one."""
+    return min(len(np.unique(cohort.groups[fold.test])) for fold in folds) < FEWEST_HIDDEN
+
+
+def may_average(cohort: Cohort, folds: Sequence[Fold]) -> bool:
+    """Going forward in time no fold has seen the latest rows, and by site each lacks a site."""
+    return cohort.exchangeable and not revealing(cohort, folds)

@@ -12,7 +12,7 @@ from prognos.learners.borrowed import Loan
 from prognos.model.branching import Beside
 from prognos.model.forms import Form, Sum
 from prognos.model.opted_in import Borrowed
-from prognos.sample import Sample
+from prognos.sample import FEWEST_HIDDEN, Sample
 from prognos.steps.base import Composite, Step, cost_of, fit_chain, size_after
 
 
@@ -58,8 +58,9 @@ class Stack(Composite, listed=False):
         scores = np.zeros(
             (len(self.learner.points()), sample.task.width, len(patients)), np.float32
         )
+        folds = np.clip((patients.max() + 1) // FEWEST_HIDDEN, 2, self.folds)
         for _ in range(self.repeats):
-            dealt = rng.permutation(patients.max() + 1)[patients] % self.folds
+            dealt = rng.permutation(patients.max() + 1)[patients] % folds
             for fold in np.unique(dealt):
                 form, train = fit_chain(self.steps, sample.take(np.flatnonzero(dealt != fold)), rng)
                 fits.append((form, path := self.learner.fit_task(train, rng, self.loss)))

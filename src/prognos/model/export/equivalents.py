@@ -21,7 +21,8 @@ HOMES = {
     "sklearn.impute": "KNNImputer SimpleImputer",
     "sklearn.kernel_approximation": "RBFSampler",
     "sklearn.linear_model": "ElasticNetCV LogisticRegression RidgeCV SGDClassifier",
-    "sklearn.model_selection": "GridSearchCV KFold StratifiedKFold cross_val_score",
+    "sklearn.model_selection": "GridSearchCV GroupKFold KFold StratifiedGroupKFold "
+    "StratifiedKFold cross_val_score",
     "sklearn.naive_bayes": "GaussianNB",
     "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",
     "sklearn.neural_network": "MLPClassifier MLPRegressor",
@@ -78,8 +79,8 @@ LEARNERS = {
     "verbosity=-1)",
     "Forest": "ExtraTrees{kind}(200, min_samples_leaf={leaf_rows}, max_features={column_share}, "
     "random_state=0)",
-    "Network": "MLP{kind}([{units}] * {depth}, alpha={decay}, learning_rate_init={rate}, "
-    "early_stopping=True, random_state=0)",
+    "Network": "MLP{kind}(hidden_layer_sizes=[{units}] * {depth}, alpha={decay}, "
+    "learning_rate_init={rate}, early_stopping=True, random_state=0)",
     "GaussianProcess": "GaussianProcess{kind}(1.0 * kernels.RBF(3.0) + kernels.WhiteKernel())",
     "AdaBoost": "AdaBoostClassifier(DecisionTreeClassifier(max_depth={depth}), "
     "n_estimators={count}, "
@@ -106,9 +107,9 @@ class Translator:
     borrowed: dict[str, str] = field(default_factory=dict)
     """The modules of the user's own estimators, with their classes."""
 
-    def pipeline(self, winner: Part) -> list[str]:
+    def pipeline(self, winner: Part, width: int) -> list[str]:
         """Learners whose scores were columns become the first layer of a stack."""
-        steps, stacked = self._steps(winner["steps"], len(self.names))
+        steps, stacked = self._steps(winner["steps"], width)
         last = self._learner(winner["learner"], winner["setting"])
         if stacked and not self.timed:
             bases = ", ".join(f'("base{k}", {each})' for k, each in enumerate(stacked))
@@ -156,6 +157,8 @@ class Translator:
         counts = re.findall(r"\d+", setting)
         more = {"kind": self._kind, "count": counts[0] if counts else part.get("rounds", 8)}
         name = part["is"].replace("HazardBoosting", "Boosting")
+        if name != part["is"]:  # It has several rows for each patient.
+            part = part | {"leaf_rows": max(part["leaf_rows"] // 4, 3)}
         if self.timed:
             plain = name not in TIMED and "loan" not in part
             return (

@@ -12,6 +12,8 @@ from prognos.model.export.equivalents import HOMES, Translator
 from prognos.model.model import Model
 from prognos.tasks import Competing, Survival
 
+KEPT_APART, IGNORED = ("site", "group", "id"), ("entry", "weight", "batch", "order_by")
+
 
 def script(model: Model) -> bytes:
     if not model.origin.winner:
@@ -26,7 +28,9 @@ def script(model: Model) -> bytes:
     translator = Translator(
         model.task.risky and not timed, timed, model.schema.names, winner["rows"]
     )
-    steps = translator.pipeline(winner)
+    # With this many 0/1 columns for a category, none is a sum of the others.
+    spreads = (len(k.levels) - 1 if isinstance(k, Category) else 1 for k in kinds.values())
+    steps = translator.pipeline(winner, sum(min(each, 12) for each in spreads))
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         undefined=StrictUndefined,
@@ -37,7 +41,10 @@ def script(model: Model) -> bytes:
     values: dict[str, Any] = {
         "steps": steps,
         "formulas": translator.formulas(winner),
-        "roles": {"target": model.target} | model.origin.roles,
+        "roles": (roles := winner["roles"]),
+        "apart": next((roles[role] for role in KEPT_APART if role in roles), None),
+        "ignored": [f"--{role.replace('_', '-')}" for role in IGNORED if role in roles],
+        "decimal": model.decimal,
         "timed": timed,
         "classes": translator.classes,
         "censored": list(getattr(model.task, "censored", ())),

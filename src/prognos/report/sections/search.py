@@ -20,8 +20,11 @@ STRATEGIES = {
     "evolution": "genetic programming",
     "plan": "Monte Carlo tree search",
 }
-LOSS = "Loss less the constant model's"
-FLATTERS = "These losses chose the pipelines, so they flatter them. Lower is better."
+LOSS = "Change in loss"
+FLATTERS = (
+    "The change is from predicting the same for everyone, so lower is better. These figures chose "
+    "the pipelines, and flatter them."
+)
 
 
 def in_a_sentence(search: dict[str, Any]) -> str:
@@ -30,10 +33,9 @@ def in_a_sentence(search: dict[str, Any]) -> str:
     )
     strategy = STRATEGIES.get(search["strategy"], search["strategy"])
     return (
-        f"Within each fold's training rows, a separate search by {strategy} tried pipelines, "
-        f"{tried:,} in all, and took {whole:,} of them through the whole of a nested "
-        "cross-validation. Each fold was scored by its own search's result, so no estimate owes "
-        "anything to the search having seen its patients."
+        f"Pipelines were searched by {strategy}, separately within each fold's training rows. Of "
+        f"the {tried:,} that were tried, {whole:,} went through the whole of a nested "
+        "cross-validation. Each fold was scored once, by the result of its own search."
     )
 
 
@@ -47,7 +49,10 @@ def searched(material: Material) -> Blocks:
             yield f"It started{of} from pipelines that did well on other, similar tables."
         if winner := part["winner"]:
             boxes = [*_boxes(winner["steps"]), _box(winner["learner"], winner["setting"])]
-            caption = "The single best. The model may blend it with others; the leaderboard says."
+            caption = (
+                "The best of the searches' own winners. The tables below pool figures from "
+                "different rows, so may rank it lower. The model may blend it with others."
+            )
             yield Diagram(f"The winning pipeline{of}", caption, boxes)
         yield from _charts(part, of)
         yield from _tables(part, of, material.summary["validation"]["folds"])
@@ -71,7 +76,8 @@ def _boxes(steps: list[dict[str, Any]]) -> list[Box]:
 
 def _box(part: dict[str, Any], note: str = "") -> Box:
     name, settings = part.get("loan", {}).get("name", part["is"]), part.get("changed", {})
-    said = (f"{key.replace('_', ' ')} {value}" for key, value in settings.items())
+    switches = {"True": "{}", "False": "not {}"}
+    said = (switches.get(v, "{} {}").format(k.replace("_", " "), v) for k, v in settings.items())
     return Box(name, ", ".join(filter(None, (*said, note))))
 
 
@@ -111,7 +117,7 @@ def _tables(part: dict[str, Any], of: str, folds: int) -> Blocks:
         f" {r['name']} failed with {r['error']:.150}" for r in part["learners"] if r["error"]
     )
     caption = "A dash means that none did well enough on a rough trial to be tried in full."
-    header = ["Learner", "Pipelines", "Failed", f"Least {LOSS.lower()}"]
+    header = ["Learner", "Pipelines", "Failed", f"Best {LOSS.lower()}"]
     yield Grid(f"What was searched{of}", caption + errors, header, rows)
     if part["formulas"]:
         yield Grid(
