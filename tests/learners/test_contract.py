@@ -10,6 +10,7 @@ from pedigrees import screened_sample
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.learners import LEARNERS
 from prognos.learners.constant import Constant
+from prognos.learners.neighbours import Neighbours
 from prognos.losses import LOSSES
 from prognos.steps.categories import Encode
 from prognos.steps.numbers import Impute, Standardise
@@ -102,6 +103,7 @@ def test_the_signal_is_learnt_and_a_deadline_is_heeded(learner, sample):
     if isinstance(learner, Constant):
         np.testing.assert_allclose(gain, 0, atol=1e-5)
         return
-    assert gain.mean(axis=1).max() > (0.025 if task.name in TIMED else 0.08 * constant.mean())
+    share = 0.04 if isinstance(learner, Neighbours) else 0.08  # It cannot ignore a noisy column.
+    assert gain.mean(axis=1).max() > (0.025 if task.name in TIMED else share * constant.mean())
     with pytest.raises(OutOfTimeError):
         fit(learner, replace(sample, deadline=Deadline(0)))

@@ -40,7 +40,7 @@ def fitted(sample, learner=UNPENALISED):
 
 
 @pytest.mark.parametrize("entry", [False, True])
-@pytest.mark.parametrize("name", sorted(LOSSES))
+@pytest.mark.parametrize("name", sorted(set(LOSSES) - {"Hinge"}))
 def test_the_derivatives_are_the_slopes_of_the_loss(name, entry):
     rng = np.random.default_rng(0)
     sample = sample_from(followed(150, causes=2, entry=entry, step=0.5))

@@ -19,7 +19,7 @@ MODELS = sorted(STORED.glob("*.prognos"))
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_a_stored_model_predicts_what_it_always_did(path):
-    model = prognos.load(path)
+    model = prognos.load(path, trust=path.stem.startswith("borrowed"))
     table = STORED / ("counts.csv" if model.files or model.variants else "patients.csv")
     predicted = model.predict(table, genotypes=[STORED / "genotypes.raw"] * bool(model.variants))
     pd.testing.assert_frame_equal(

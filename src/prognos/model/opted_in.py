@@ -11,7 +11,7 @@ CELLS_AT_ONCE = 1 << 22
 
 
 class Nearest(Form):
-    """The mean of the `values` of the `count` nearest `rows`, by their `weights`."""
+    """The mean of the `values` of the `count` nearest `rows` and any ties, by their `weights`."""
 
     rows: Floats
     values: Floats
@@ -22,9 +22,9 @@ class Nearest(Form):
         means, lengths = [], np.square(self.rows).sum(axis=1)
         for some in np.array_split(x, 1 + len(x) * len(self.rows) // CELLS_AT_ONCE):
             distances = lengths - 2 * some @ self.rows.T
-            nearest = np.argpartition(distances, self.count - 1)[:, : self.count]
-            shares = self.weights[nearest] / self.weights[nearest].sum(axis=1, keepdims=True)
-            means.append(np.einsum("rk,rkv->rv", shares, self.values[nearest]))
+            farthest = np.partition(distances, self.count - 1)[:, self.count - 1, None]
+            shares = self.weights * (distances <= farthest)
+            means.append(shares @ self.values / shares.sum(axis=1, keepdims=True))
         return np.concatenate(means).astype(x.dtype)
 
     def reliance(self, outputs: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A cache of folds' rows after some first steps, for the pipelines that share them."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Collection
@@ -21,7 +22,8 @@ class Stage:
 
     @property
     def size(self) -> int:
-        return self.train.x.size * self.train.x.itemsize + self.test.size * self.test.itemsize
+        """In bytes, at single precision."""
+        return 4 * (math.prod(self.train.x.shape) + math.prod(self.test.shape))
 
 
 @dataclass

@@ -57,7 +57,7 @@ def _genes(path: Path, lines: list[str]) -> Iterator[tuple[str, int, int, str]]:
     """Headings may give the columns another order."""
     order, begun = [0, 1, 2, 3], False
     for number, line in enumerate(lines, 1):
-        cells = line.split("\t") if "\t" in line else re.split(r"\s*[,;]\s*| +", line.strip())
+        cells = line.split(next((mark for mark in "\t,;" if mark in line), None))
         cells = [cell.strip().strip('"') for cell in cells]
         if len(cells) > 8 and cells[6] in STRANDS:
             if cells[2] == "gene" and (named := GENE_NAME.findall(cells[8])):
