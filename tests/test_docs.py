@@ -15,7 +15,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/survival.md", "docs/search.md"]
+    "page", ["README.md", "docs/usage.md", "docs/survival.md", "docs/search.md", "docs/effects.md"]
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -14,14 +14,16 @@ from prognos.model.file import load
 from prognos.model.model import Model
 
 if TYPE_CHECKING:
-    from prognos.estimators import AutoClassifier, AutoRegressor, AutoSurvival
+    from prognos.estimators import AutoClassifier, AutoEffect, AutoRegressor, AutoSurvival
     from prognos.run.afterwards import update, validate
-    from prognos.run.analysis import Run, fit
+    from prognos.run.analysis import fit
+    from prognos.run.base import Run
     from prognos.run.inspection import inspect
 
 __version__ = "0.1.0"
 __all__ = [
     "AutoClassifier",
+    "AutoEffect",
     "AutoRegressor",
     "AutoSurvival",
     "Component",
@@ -40,9 +42,10 @@ __all__ = [
 # Fitting needs libraries that take a second to import, and predicting needs none of them.
 _LAZY = {
     "AutoClassifier": "estimators",
+    "AutoEffect": "estimators",
     "AutoRegressor": "estimators",
     "AutoSurvival": "estimators",
-    "Run": "run.analysis",
+    "Run": "run.base",
     "fit": "run.analysis",
     "inspect": "run.inspection",
     "update": "run.afterwards",

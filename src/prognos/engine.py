@@ -52,12 +52,7 @@ class Result:
 
     def fold_scorer(self, fold: Fold) -> Scorer:
         """The same blend, of forms that never saw the fold's test rows."""
-        members = [
-            Member.of(trial.pipeline.block, fold.index, gains, trial.fits[fold.index], point)
-            for trial, gains, point in _chosen(self.ledger, self.blend)
-        ]
-        null = self.candidates.null[:, sum(len(f.test) for f in self.ledger.folds[: fold.index])]
-        return _scorer(members, null, self.blend)
+        return _fold_scorer(self.ledger, self.candidates, self.blend, fold)
 
     def evidence(self, cohort: Cohort) -> Evidence:
         def parts() -> list[tuple[Scorer, Ints]]:
@@ -102,6 +97,38 @@ def learn(
     progress("fitting the final model", 0.95)
     scorer = _deliver(cohort, rows, plan, ledger, blend, executor, deadline)
     return Result(plan, ledger, candidates, blend, assessment, scorer, explored)
+
+
+def cross_fit(
+    cohort: Cohort,
+    rows: Ints,
+    plan: Plan,
+    folds: Sequence[Fold],
+    executor: Executor,
+    deadline: Deadline,
+) -> tuple[Ledger, list[Scorer]]:
+    """The model, and then one for each fold that was fitted and chosen without it. No estimate.
+
+    Other results rest on it, so no deadline stops the first of its candidates.
+    """
+    constant, first, *rest = plan.batches
+    plan = replace(plan, batches=(constant + first, *rest))
+    limit = deadline.share(SEARCH_SHARE)
+    ledger, candidates = search(cohort, rows, plan, executor, limit, folds=folds)
+    weights = cohort.weights[ledger.rows]
+    without = [weights * ~np.isin(ledger.rows, fold.test) for fold in folds]
+    blend, *blends = candidates.choose(np.array([weights, *without]))
+    apart = (_fold_scorer(ledger, candidates, *each) for each in zip(blends, folds, strict=True))
+    return ledger, [_deliver(cohort, rows, plan, ledger, blend, executor, deadline), *apart]
+
+
+def _fold_scorer(ledger: Ledger, candidates: Candidates, blend: Blend, fold: Fold) -> Scorer:
+    members = [
+        Member.of(trial.pipeline.block, fold.index, gains, trial.fits[fold.index], point)
+        for trial, gains, point in _chosen(ledger, blend)
+    ]
+    null = candidates.null[:, sum(len(each.test) for each in ledger.folds[: fold.index])]
+    return _scorer(members, null, blend)
 
 
 def _assess(

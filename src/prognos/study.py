@@ -34,7 +34,7 @@ Sources = Annotated[
 ]
 """Paths, or frames."""
 Effort = Literal["quick", "standard", "thorough"]
-DEEP = "Deep search"
+DEEP, TREATMENT = "Deep search", "Treatment"
 STEERING = (
     "search",
     "trials",
@@ -47,6 +47,10 @@ STEERING = (
 )
 SETTLED = (
     *STEERING,
+    "treatment",
+    "control",
+    "randomised",
+    "better",
     "positive",
     "task",
     "features",
@@ -108,6 +112,20 @@ class Study(BaseModel):
     )
     horizons: Times = option(
         (), "Outcome", "TIMES", "When to predict risks for, such as 12,60.", max_length=50
+    )
+
+    treatment: Name | None = option(
+        None, TREATMENT, "COL", "Estimate this column's effect. --features names the baseline ones."
+    )
+    control: Name | None = option(
+        None,
+        TREATMENT,
+        "LABEL",
+        "The arm that the others are compared with. Inferred if not given.",
+    )
+    randomised: bool = option(False, TREATMENT, "", "The arms were allocated at random.")
+    better: Literal["higher", "lower"] | None = option(
+        None, TREATMENT, "WAY", "Whether a higher or a lower outcome is a benefit."
     )
 
     id: Name | None = option(None, "Columns", "COL", "Names each row. Never a predictor.")

@@ -46,10 +46,13 @@ class SideModel:
     @classmethod
     def on(cls, evidence: Evidence, rows: Ints, scores: Floats) -> "SideModel":
         """For these rows of the cohort."""
-        x = evidence.table.x
+        return cls.of(evidence.table.x, evidence.relied_on(), rows, scores)
+
+    @classmethod
+    def of(cls, x: Floats, ranked: Ints, rows: Ints, scores: Floats) -> "SideModel":
         width = x.shape[1] + len(scores)
         # A few rows could not tell which of many columns matter.
-        columns = evidence.relied_on()[: min(MOST_COLUMNS, len(rows) // 25)]
+        columns = ranked[: min(MOST_COLUMNS, len(rows) // 25)]
         select = Select(np.append(columns, np.arange(x.shape[1], width)), width)
         return cls(select, np.hstack([x[np.ix_(rows, columns)], scores.T]).astype(np.float32))
 

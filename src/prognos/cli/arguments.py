@@ -9,9 +9,9 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from prognos.errors import InputError
-from prognos.study import DEEP, SETTLED, Study
+from prognos.study import DEEP, SETTLED, TREATMENT, Study
 
-READING = ("Outcome", "Columns", "More data", "Genotypes", "Reading")
+READING = ("Outcome", TREATMENT, "Columns", "More data", "Genotypes", "Reading")
 
 
 class Parser(argparse.ArgumentParser):

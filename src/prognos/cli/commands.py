@@ -18,7 +18,7 @@ from prognos.run.recipe import Source, read_study
 from prognos.study import Study
 
 if TYPE_CHECKING:
-    from prognos.run.analysis import Run
+    from prognos.run.base import Run
 
 MOST_WARNINGS = 10
 

@@ -46,7 +46,9 @@ class Auto(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, given: dict[str, Any], **options: Any) -> None:
         """`given` has the values for each role, such as `target` and `weight`."""
-        table = self._table(X, reset=True)
+        self._fit_table(self._table(X, reset=True), is_named(X), given, **options)
+
+    def _fit_table(self, table: Table, named: bool, given: dict[str, Any], **options: Any) -> None:
         for role, values in given.items():
             if values is not None:
                 column = check_array(values, ensure_2d=False, dtype=None, input_name=role)
@@ -61,7 +63,7 @@ class Auto(BaseEstimator):  # type: ignore[misc]
             budget=self.budget,
             metric=self.metric,
             # A bare matrix has no names to tell identifiers by, and is taken as it is given.
-            keep=self.keep if _is_named(X) else "*",
+            keep=self.keep if named else "*",
             seed=seed if isinstance(seed, int | np.integer) else _draw(seed),
             jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None,
             **options,
@@ -77,7 +79,7 @@ class Auto(BaseEstimator):  # type: ignore[misc]
         return self.model_.task.respond(scores)
 
     def _table(self, X: Any, reset: bool) -> Table:
-        if _is_named(X):
+        if is_named(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
             table = read_table(X.reset_index(drop=True) if is_frame(X, "pandas") else X)
         else:
@@ -91,7 +93,7 @@ class Auto(BaseEstimator):  # type: ignore[misc]
         return replace(table, names=self._names)
 
 
-def _is_named(X: Any) -> bool:
+def is_named(X: Any) -> bool:
     return is_frame(X, "pandas") or is_frame(X, "polars")
 
 

@@ -24,7 +24,7 @@ class AutoClassifier(ClassifierMixin, Auto):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        y = _outcome(y)
+        y = outcome(y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         task = "multiclass" if len(self.classes_) > 2 else "binary"
@@ -48,7 +48,7 @@ class AutoRegressor(RegressorMixin, Auto):  # type: ignore[misc]
     """The best regressor that Prognos finds. It is used as `AutoClassifier` is."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        given = {"target": _outcome(y).astype(float), "weight": sample_weight, "group": groups}
+        given = {"target": outcome(y).astype(float), "weight": sample_weight, "group": groups}
         self._fit(X, given, task="regression")
         return self
 
@@ -56,7 +56,7 @@ class AutoRegressor(RegressorMixin, Auto):  # type: ignore[misc]
         return np.asarray(self._predictions(X)[0])
 
 
-def _outcome(y: Any) -> Array:
+def outcome(y: Any) -> Array:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     values = column_or_1d(y, warn=True)

@@ -6,9 +6,8 @@ import numpy as np
 
 from prognos.arrays import Floats, Mask
 from prognos.assess.evidence import Evidence
-from prognos.data.columns import FIRST_LEVEL, SHARED_BY, Category, Date
-from prognos.data.dates import spell
-from prognos.learners.printable import rounded
+from prognos.data.columns import SHARED_BY
+from prognos.explain.conditions import conditions
 from prognos.tasks.charts import wilson
 from prognos.tasks.questions import Question
 
@@ -35,15 +34,17 @@ def strata_rules(evidence: Evidence, question: Question, names: list[str]) -> li
     """Rules are found on half of the patients, and their figures come from the other half."""
     dealt = evidence.dealt("strata") * max(len(evidence.rows) / MOST_ROWS, 1)
     finding, checking = dealt < 0.5, (dealt >= 0.5) & (dealt < 1)
-    conditions = {
-        words: met for name in names for words, met in _conditions(evidence, name).items()
+    offered = {
+        str(each): each.met
+        for name in names
+        for each in conditions(name, evidence.column(name), evidence.table.schema.kind(name))
     }
     cuts = np.quantile(
         question.predicted, [1 / 3, 2 / 3], weights=evidence.weights, method="inverted_cdf"
     )
-    if not conditions or cuts[0] == cuts[1]:
+    if not offered or cuts[0] == cuts[1]:
         return []
-    words, met = list(conditions), np.array(list(conditions.values()))
+    words, met = list(offered), np.array(list(offered.values()))
     edges, weights, found = [np.inf, *cuts[::-1].tolist(), -np.inf], evidence.weights, []
     for stratum, high, low in zip(STRATA, edges, edges[1:], strict=False):
         inside, open_rows = (
@@ -90,20 +91,3 @@ def _best(met: Mask, inside: Mask, weights: Floats, least: float) -> list[int]:
             best = float(worth.max()), [*beam[order[0, 0]], int(order[0, 1])]
         beam = [[*beam[rule], int(condition)] for rule, condition in order]
     return best[1]
-
-
-def _conditions(evidence: Evidence, name: str) -> dict[str, Mask]:
-    values, kind = evidence.column(name), evidence.table.schema.kind(name)
-    if isinstance(kind, Category):
-        counts = np.bincount(values.astype(int), minlength=kind.size)[FIRST_LEVEL:]
-        commonest = np.argsort(-counts, kind="stable")[:6]
-        return {f"{name} is {kind.shown[k]}": values == FIRST_LEVEL + k for k in commonest}
-    known = values[~np.isnan(values)].astype(float)
-    if len(distinct := np.unique(known)) <= 2:
-        return {f"{name} is {value:g}": values == value for value in distinct}
-    cuts = np.quantile(known, [0.15, 0.3, 0.5, 0.7, 0.85], method="lower")
-    found: dict[str, Mask] = {}
-    for cut in np.unique(rounded(cuts, np.full(5, np.ptp(cuts) / 15))).astype(np.float32):
-        said = spell(cut) if isinstance(kind, Date) else f"{cut:g}"
-        found |= {f"{name} ≤ {said}": values <= cut, f"{name} > {said}": values > cut}
-    return found

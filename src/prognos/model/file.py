@@ -23,6 +23,7 @@ from prognos.data.columns import Category, Date, Number
 from prognos.data.genotypes.variants import Variants
 from prognos.data.schema import Schema
 from prognos.errors import InputError, optional
+from prognos.model import effect_forms  # noqa: F401  Importing a form lists it.
 from prognos.model.forms import FORMS
 from prognos.model.model import Model, Scorer
 from prognos.model.opted_in import Borrowed

@@ -55,6 +55,12 @@ class Scorer:
             scores += form(blocks[block])
         return scores.T
 
+    def as_form(self, columns: int) -> Form:
+        """From the table's columns to the scores."""
+        if TABLE not in self.forms:
+            return constant(columns, self.bias)
+        return Chain((self.forms[TABLE], Affine(-self.bias, np.ones_like(self.bias), LARGEST)))
+
 
 @dataclass(frozen=True)
 class Model:
@@ -262,11 +268,7 @@ class Model:
 
     @cached_property
     def form(self) -> Form:
-        """The scorer as one form, from the table's columns to the scores."""
-        bias = self.scorer.bias
-        if TABLE not in self.scorer.forms:
-            return constant(len(self.levels), bias)
-        return Chain((self.scorer.forms[TABLE], Affine(-bias, np.ones_like(bias), LARGEST)))
+        return self.scorer.as_form(len(self.levels))
 
     @cached_property
     def levels(self) -> Ints:

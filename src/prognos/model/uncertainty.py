@@ -164,3 +164,39 @@ class Instability(Uncertainty):
         """As in `low_60` for `risk_60`. The one risk of two classes has plain `low` and `high`."""
         own = "" if task.width == 1 and isinstance(task, Classes) else output[output.index("_") :]
         return f"low{own}", f"high{own}"
+
+
+class EffectBounds(Uncertainty):
+    """Normal intervals about each effect, whose standard errors `spread` gives."""
+
+    spread: Form
+    limits: Floats
+
+    def columns(self, predicted: Predicted) -> dict[str, Array]:
+        errors = self.spread(beside(predicted.x, predicted.scores.T)).T
+        reach, found = (
+            NormalDist().inv_cdf((1 + predicted.coverage) / 2) * errors,
+            dict[str, Array](),
+        )
+        each = zip(
+            predicted.task.outputs(predicted.values).items(), reach, self.limits, strict=True
+        )
+        for (name, effect), own, limit in each:
+            bounds = np.clip([effect - own, effect + own], -limit, limit)
+            found |= dict(zip(self.names(name), bounds, strict=True))
+        return found
+
+    @staticmethod
+    def names(output: str) -> tuple[str, str]:
+        return output.replace("effect", "low", 1), output.replace("effect", "high", 1)
+
+
+class Overlap(Uncertainty):
+    """Whether each arm had patients like this one: whether its chance reaches the `least`."""
+
+    chances: Form
+    least: Floats
+
+    def columns(self, predicted: Predicted) -> dict[str, Array]:
+        chances = self.chances(beside(predicted.x, predicted.scores.T))
+        return {"in_overlap": np.asarray((chances >= self.least).all(axis=1))}

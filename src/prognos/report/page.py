@@ -3,7 +3,7 @@
 import base64
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
@@ -30,7 +30,7 @@ from prognos.report.sections import (
     use,
 )
 from prognos.report.sections.overview import overview
-from prognos.report.words import verdict
+from prognos.report.words import Summary, Verdict, verdict
 from prognos.tasks.charts import Drawing
 
 Part = Callable[[Material], Blocks]
@@ -63,6 +63,22 @@ SECTIONS: dict[str, list[Part]] = {
 
 
 def page(material: Material) -> str:
+    sections = {
+        title: (block for part in parts for block in _in_time(part, material))
+        for title, parts in SECTIONS.items()
+    }
+    summary = material.summary
+    heading, said = f"Predicting {summary['target']}", verdict(summary, material.task)
+    return rendered(summary, heading, said, overview(material), sections)
+
+
+def rendered(
+    summary: Summary,
+    heading: str,
+    said: Verdict,
+    answers: dict[str, str],
+    parts: Mapping[str, Blocks],
+) -> str:
     environment = Environment(
         loader=PackageLoader("prognos.report"),
         autoescape=True,
@@ -72,17 +88,14 @@ def page(material: Material) -> str:
     )
     numbers = Counter[str]()
     sections = {}
-    for title, parts in SECTIONS.items():
-        blocks = [_dressed(block, numbers) for part in parts for block in _in_time(part, material)]
+    for title, own in parts.items():
+        blocks = [_dressed(block, numbers) for block in own]
         if blocks:
             sections[title] = [
                 (kind, list(run)) for kind, run in groupby(blocks, lambda each: each["kind"])
             ]
     return environment.get_template("report.html").render(
-        material.summary,
-        verdict=verdict(material.summary, material.task),
-        overview=overview(material),
-        sections=sections,
+        summary, subject=heading, verdict=said, overview=answers, sections=sections
     )
 
 

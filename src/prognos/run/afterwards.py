@@ -22,7 +22,8 @@ from prognos.learners.earlier import Earlier
 from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
 from prognos.model.profile import Origin
-from prognos.run.analysis import ENGINE_SHARE, Run, begin
+from prognos.run.analysis import Prediction
+from prognos.run.base import ENGINE_SHARE, Run, begin
 from prognos.run.finishing import finished
 from prognos.run.summary import coverage_of
 from prognos.search.candidates import centred
@@ -30,7 +31,7 @@ from prognos.search.pipeline import Pipeline
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.study import SETTLED, Study
-from prognos.tasks import Competing
+from prognos.tasks import Competing, Effect
 
 Stored = Model | str | os.PathLike[str]
 EARLIER = "earlier model"
@@ -53,6 +54,11 @@ def update(model: Stored, table: Any, **options: Any) -> Run:
 def settled(stored: Stored, options: dict[str, Any], trust: bool = False) -> tuple[Model, Study]:
     """The model, and the study of its outcome in another cohort."""
     model = stored if isinstance(stored, Model) else load(stored, trust)
+    if isinstance(model.task, Effect):
+        raise InputError(
+            "A model of treatment effects cannot be validated or updated as a prediction can. Run "
+            "prognos fit with --treatment on this cohort, and compare the effects."
+        )
     if fixed := [name for name in SETTLED if options.get(name) not in (None, False, (), [], "")]:
         raise InputError(f"--{fixed[0].replace('_', '-')} is settled by the model. Drop it.")
     known: dict[str, Any] = {
@@ -89,8 +95,8 @@ def validation(
     intake = replace(intake, cohort=evidence.cohort)
     findings = _changes(model, evidence)
     seconds = time.monotonic() - started
-    return Run(
-        study, intake, model, evidence, assessment, None, seconds, deadline, None, findings
+    return Prediction(
+        study, intake, model, seconds, deadline, None, evidence, assessment, None, findings
     ).concluded(progress)
 
 
@@ -139,16 +145,16 @@ def updating(
         }
     }
     seconds = time.monotonic() - started
-    return Run(
+    return Prediction(
         study,
         intake,
         updated,
-        evidence,
-        result.assessment,
-        result,
         seconds,
         deadline,
         None,
+        evidence,
+        result.assessment,
+        result,
         findings,
     ).concluded(progress)
 

@@ -13,50 +13,38 @@ import numpy as np
 
 from prognos.assess.assessment import Assessment
 from prognos.assess.evidence import Evidence
-from prognos.clock import Deadline, OutOfTimeError
+from prognos.clock import OutOfTimeError
 from prognos.discovery.front import Point
 from prognos.discovery.loci import Loci
 from prognos.engine import Progress, Result, learn, silent
 from prognos.errors import InputError, InputWarning
-from prognos.executor import Executor, threads
-from prognos.model.model import Model
+from prognos.executor import threads
 from prognos.report.document import Material
 from prognos.report.words import result_lines
-from prognos.run import contents, folder
+from prognos.run import contents
+from prognos.run.base import ENGINE_SHARE, Run, begin
 from prognos.run.deepening import Deepening
 from prognos.run.discoveries import Discovery
 from prognos.run.finishing import finished
-from prognos.run.intake import Intake, take_in
-from prognos.run.nuisances import weighted_by_predictors
 from prognos.run.recipe import Source, study_toml
 from prognos.run.restricted import held_to, less_optimism, menu_of, picked, price
 from prognos.run.searches import of_searches
 from prognos.run.summary import of_evidence, of_search
-from prognos.run.survey import read_for
 from prognos.search.portfolio import plan
 from prognos.study import Study
 
-NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.85
-"""Of what is left of a budget. The rest is for uncertainty, importance and the run folder."""
 AFTER_SEARCH = 10
 """In seconds."""
 
 
 @dataclass(frozen=True, repr=False)
-class Run:
-    """A finished study: its `model`, its `summary`, and the means to `save` them."""
+class Prediction(Run):
+    """A study of how well the outcome can be predicted."""
 
-    study: Study
-    intake: Intake
-    model: Model
     evidence: Evidence
     assessment: Assessment
     result: Result | None
     """Of the search, unless the model was only validated."""
-    seconds: float
-    deadline: Deadline
-    recipe: str | None = None
-    """The `study.toml` that gives this run again, if one can."""
     findings: dict[str, Any] = field(default_factory=dict)
     """What only some kinds of run add to the summary."""
     discovery: Discovery | None = None
@@ -72,9 +60,7 @@ class Run:
                 return Loci.of(self.intake.cohort, self.discovery.full, executor, self.deadline)
         return None
 
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        """The results as plain data. Importance is measured when this is first read."""
+    def _summary(self) -> dict[str, Any]:
         started = time.monotonic()
         with threads(self.study.jobs) as executor:
             summary = of_evidence(
@@ -101,18 +87,21 @@ class Run:
             | {"seconds": round(self.seconds + time.monotonic() - started, 2)}
         )
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-        """Write the run folder, and draw the report. An earlier run is kept unless `overwrite`."""
-        target = folder.check(Path(path), overwrite)
-        files = contents.public(self.model, self.summary, self.recipe)
-        if self.study.report:
-            with threads(self.study.jobs) as executor:
-                shown = self.summary, self.model, self.evidence, executor, self.deadline, self.loci
-                files["report.html"] = contents.report(Material(*shown))
-        files |= contents.private(self.intake, self.evidence, self.result, self.loci)
+    def _report(self) -> str:
+        from prognos.report.page import page  # Only the report needs the plotting library.
+
+        with threads(self.study.jobs) as executor:
+            shown = self.summary, self.model, self.evidence, executor, self.deadline, self.loci
+            return page(Material(*shown))
+
+    def _files(self) -> dict[str, bytes]:
+        files = contents.private(self.intake, self.evidence, self.result, self.loci)
         if self.result and self.deepening:
             files |= contents.of_deep_search(self.deepening.exploration.hints, self.result.explored)
-        folder.write(target, files, overwrite)
+        return files
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        target = super().save(path, overwrite=overwrite)
         if self.result and self.deepening:
             try:
                 self.deepening.remember(self.result.explored)
@@ -121,50 +110,23 @@ class Run:
                 warnings.warn(str(error), InputWarning, stacklevel=2)
         return target
 
-    def concluded(self, progress: Progress) -> "Run":
-        if self.study.budget:
-            self.summary  # noqa: B018  Read later, it would find the budget spent.
-        if self.study.out:
-            progress("writing the run folder", 0.97)
-            self.save(self.study.out, overwrite=self.study.overwrite)
-        return self
-
-    def warned(self) -> "Run":
-        for warning in self.intake.private_warnings + self.intake.warnings:
-            warnings.warn(warning, InputWarning, stacklevel=3)
-        return self
-
 
 def fit(table: Any, target: str | None = None, **options: Any) -> Run:
     """Find the best model of the column `target`, and estimate how it will do on new patients.
 
     `table` is a path, or a pandas or Polars frame. The options are those of `prognos fit`,
     such as `id`, `group`, `ignore`, `effort` and `seed`; for the time to an event, give `time`
-    and `event` in place of `target`. Nothing is written without `out`.
+    and `event` in place of `target`; for a treatment's effect, add `treatment` and `features`.
+    Nothing is written without `out`.
     """
     return analyse(table, Study.checked(target=target, **options), time.monotonic()).warned()
 
 
-def begin(
-    data: Any,
-    study: Study,
-    started: float,
-    progress: Progress,
-    executor: Executor,
-    earlier: Model | None = None,
-) -> tuple[Intake, Deadline]:
-    """`started` is when the budget began, on the monotonic clock."""
-    deadline = Deadline(started + study.budget) if study.budget else Deadline()
-    if study.out:
-        folder.check(study.out, study.overwrite)
-    progress("reading the table", 0)
-    intake = take_in(read_for(data, study, earlier), study, earlier)
-    return weighted_by_predictors(
-        intake, study.seed, executor, deadline.share(NUISANCE_SHARE)
-    ), deadline
-
-
 def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
+    if study.treatment:
+        from prognos.run.comparison import comparison
+
+        return comparison(data, study, started, progress)
     menu = menu_of(study)
     with threads(study.jobs) as executor:
         intake, deadline = begin(data, study, started, progress, executor)
@@ -199,16 +161,16 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
         study_toml(again, Source.of(data)) if again else None,
         time.monotonic() - started,
     )
-    run = Run(
+    run = Prediction(
         study,
         intake,
         model,
-        evidence,
-        result.assessment,
-        result,
         seconds,
         deadline,
         recipe,
+        evidence,
+        result.assessment,
+        result,
         findings,
         discovery,
         deepening,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Ints
+from prognos.arrays import Array, Ints, Mask
 from prognos.assess.evidence import Evidence
 from prognos.data.writing import csv_bytes
 from prognos.deep.exploration import Explored
@@ -16,7 +16,6 @@ from prognos.memory.hints import Hints, hints_bytes
 from prognos.model.file import FILE_NAME, model_bytes
 from prognos.model.model import Model
 from prognos.model.scores import polygenic_weights
-from prognos.report.document import Material
 from prognos.run.intake import Intake
 from prognos.run.recipe import WARM_START
 from prognos.run.searches import every_trial
@@ -30,12 +29,6 @@ def public(model: Model, summary: dict[str, Any], study: str | None) -> dict[str
     if model.variants:
         files["polygenic.tsv"] = csv_bytes(polygenic_weights(model), "\t")
     return files | ({"study.toml": study.encode()} if study else {})
-
-
-def report(material: Material) -> bytes:
-    from prognos.report.page import page  # Only the report needs the plotting library.
-
-    return page(material).encode()
 
 
 def private(
@@ -57,18 +50,26 @@ def private(
             {"fold": fold[place] + 1, **columns},
             _ledger(result.ledger, task, fold, place),
         )
+    if loci and loci.screen.genome.wide:
+        files["private/associations.tsv"] = csv_bytes(loci.table(), "\t")
+    return of_patients(intake, columns, scored) | files
+
+
+def of_patients(
+    intake: Intake, columns: dict[str, Array], scored: Mask | slice
+) -> dict[str, bytes]:
+    """The held-out predictions of the rows that were `scored`, and any samples left unmatched."""
     labels = {
         f"{name} (id)" if name in columns else name: values[scored]
         for name, values in intake.labels.items()
     }
-    if loci and loci.screen.genome.wide:
-        files["private/associations.tsv"] = csv_bytes(loci.table(), "\t")
+    files = {"private/predictions.csv": csv_bytes(labels | columns)}
     if intake.unmatched:
         pairs = np.array(
             [(each, where) for where, ids in intake.unmatched.items() for each in ids], object
         )
         files["private/unmatched.csv"] = csv_bytes({"sample": pairs[:, 0], "is": pairs[:, 1]})
-    return {"private/predictions.csv": csv_bytes(labels | columns), **files}
+    return files
 
 
 def _ledger(ledger: Ledger, task: Task, fold: Ints, place: Ints) -> dict[str, bytes]:

@@ -22,10 +22,12 @@ from prognos.run.batches import enough_to_hold_out
 from prognos.run.genomes import with_genome, with_relatives
 from prognos.run.subgroups import sites, subgroups
 from prognos.run.survey import FEWEST_PATIENTS, Survey, survey
+from prognos.run.treatment import followed_in_each
 from prognos.search.folds import FIRST_TRAINING
 from prognos.study import Study
 from prognos.tasks import Survival, Task
-from prognos.tasks.base import as_one
+from prognos.tasks.arms import Arms
+from prognos.tasks.base import Facet, as_one
 from prognos.tasks.timed.grids import default_horizons
 
 
@@ -56,6 +58,7 @@ class Intake:
     """The block's columns that came from each omics file."""
     unmatched: dict[str, list[str]]
     header: Sequence[str]
+    arms: Arms | None
 
     @property
     def private_warnings(self) -> list[str]:
@@ -77,9 +80,8 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     task, y = _fittable(found, study)
     table, named, block = found.table, found.named, found.predictors.block
     distinct = np.flatnonzero(found.originals == np.arange(len(y)))
-    row_order, column_order = canonical_order(
-        found.glimpse().read(distinct), as_one(task.facets(y[distinct]))
-    )
+    facets = task.facets(y[distinct]) + ([Facet(found.arms.codes[distinct])] if found.arms else [])
+    row_order, column_order = canonical_order(found.glimpse().read(distinct), as_one(facets))
     rows = distinct[row_order]
     positions = np.empty(len(y), int)
     positions[rows] = np.arange(len(rows))
@@ -91,6 +93,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     if earlier:
         column_order = np.arange(len(column_order))
     else:
+        task = followed_in_each(task, y, found.arms, study) if found.arms else task
         task = _within_reach(task, y[rows], times, study).fitted_to(y[rows], weights, study.metric)
     _check_metric(task, study.metric)
     task, population = task.at_prevalence(study.prevalence, y[rows], weights)
@@ -149,6 +152,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         files,
         found.unmatched,
         table.names,
+        found.arms and found.arms.take(rows),
     )
 
 

@@ -2,16 +2,29 @@
 
 from prognos.data.table import Table
 from prognos.errors import InputError
+from prognos.run.treatment import check_treatment
 from prognos.study import Study
 
 OUTCOME = ("target", "time", "event")
-ROLES = (*OUTCOME, "entry", "id", "group", "site", "batch", "weight", "order_by", "compare")
+ROLES = (
+    *OUTCOME,
+    "treatment",
+    "entry",
+    "id",
+    "group",
+    "site",
+    "batch",
+    "weight",
+    "order_by",
+    "compare",
+)
 TIMED_TASKS = ("survival", "competing")
 
 
 def named_columns(table: Table, study: Study) -> dict[str, int]:
     """By role. Where `--time` names two columns, the first is the `start`."""
     _check_outcome(study)
+    check_treatment(study)
     named: dict[str, int] = {}
     for role in ROLES:
         if (name := getattr(study, role)) is None:
@@ -21,7 +34,7 @@ def named_columns(table: Table, study: Study) -> dict[str, int]:
             start, name = _two_names(table, name)
             named["start"] = table.require(start, option)
         column = table.require(name, option)
-        for other in OUTCOME:
+        for other in (*OUTCOME, "treatment"):
             if named.get(other) == column:
                 raise InputError(f"{table.place(column)} cannot be both --{other} and --{option}.")
         named[role] = column

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from prognos.arrays import Array, Ints
+from prognos.blocks.table import TABLE, TableBlock
 from prognos.clock import Deadline
+from prognos.cohort import Cohort
 from prognos.engine import search
 from prognos.executor import Executor
 from prognos.run.intake import Intake
@@ -23,11 +26,41 @@ def weighted_by_predictors(
 
     Each row's weight comes from a Cox model that was fitted without it.
     """
-    cohort = intake.cohort
+    cohort, notes = intake.cohort, list(intake.notes)
     if not isinstance(cohort.task, Survival):
         return intake
-    rows, rates, notes = np.arange(len(cohort)), {}, list(intake.notes)
-    found = nuisances(cohort.task, cohort.y, cohort.weights)
+    if not intake.arms:
+        y = _weighted(cohort, cohort.task, notes, seed, executor, deadline)
+        return replace(intake, cohort=replace(cohort, y=y), notes=notes)
+    y = cohort.y.copy()
+    for arm, members in enumerate(intake.arms.members):
+        rows, limit = np.flatnonzero(members), deadline.share(1 / (len(intake.arms) - arm))
+        own = _arm(intake, rows)
+        y["known"][rows] = _weighted(own, cohort.task, notes, seed, executor, limit)["known"]
+    return replace(intake, cohort=replace(cohort, y=y), notes=list(dict.fromkeys(notes)))
+
+
+def _arm(intake: Intake, rows: Ints) -> Cohort:
+    """As a cohort of its own, since a treatment may change who stays."""
+    cohort, block = intake.cohort, intake.block
+    weights = cohort.weights[rows] / cohort.weights[rows].mean()
+    y, blocks = (
+        cohort.task.prepared(cohort.y[rows], weights),
+        {TABLE: TableBlock(block.schema, block.read(rows))},
+    )
+    return Cohort(cohort.task, y, weights, cohort.groups[rows], blocks, cohort.about)
+
+
+def _weighted(
+    cohort: Cohort,
+    survival: Survival,
+    notes: list[str],
+    seed: int,
+    executor: Executor,
+    deadline: Deadline,
+) -> Array:
+    rows, rates = np.arange(len(cohort)), {}
+    found = nuisances(survival, cohort.y, cohort.weights)
     for name, nuisance in found.items():
         task = nuisance.task
         unseen = replace(cohort, task=task, y=nuisance.y, times=None, sites=None, batches=None)
@@ -39,7 +72,7 @@ def weighted_by_predictors(
         if among.worth * gain <= EVIDENCE:
             continue
         above = (np.exp(scores) - np.exp(among.null))[:, np.argsort(ledger.rows)]
-        if correctable(cohort.task, nuisance, above):
+        if correctable(survival, nuisance, above):
             rates[name] = above
             notes.append(
                 f"{name.capitalize()} depends on the predictors, so the estimates weight each "
@@ -51,6 +84,4 @@ def weighted_by_predictors(
                 "cannot reach a horizon. The estimates assume that those who were seen are like "
                 "those who could not be."
             )
-    if rates:
-        cohort = replace(cohort, y=tilted(cohort.task, cohort.y, cohort.weights, found, rates))
-    return replace(intake, cohort=cohort, notes=notes)
+    return tilted(survival, cohort.y, cohort.weights, found, rates) if rates else cohort.y

@@ -29,7 +29,7 @@ def subgroups(table: Table, column: int) -> tuple[Ints, list[str]]:
         return _by_value(table, column)
     cuts = np.quantile(values[known], [1 / 3, 2 / 3], method="lower")
     cuts = np.unique(rounded(cuts, np.full(2, np.ptp(cuts) / 5)))
-    said = [spell(cut) if isinstance(kind, Date) else f"{cut:g}" for cut in cuts]
+    said = [spell(cut) if isinstance(kind, Date) else f"{cut:zg}" for cut in cuts]
     names = [f"≤ {said[0]}", *[f"> {said[0]} and ≤ {said[-1]}"] * (len(said) - 1), f"> {said[-1]}"]
     return np.where(known, np.searchsorted(cuts, values), len(names)), [*names, "missing"]
 

@@ -24,14 +24,17 @@ from prognos.run.genomes import as_plink_means, check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
 from prognos.run.named import carried_over, named_columns
 from prognos.run.predictors import Predictors, choose_predictors
+from prognos.run.treatment import without_restatements
 from prognos.study import Study
 from prognos.tasks import Task
+from prognos.tasks.arms import Arms
 from prognos.tasks.base import Facet, as_one
 from prognos.tasks.outcome import Outcome
 from prognos.tasks.timed.reading import FollowUp
 
 FEWEST_PATIENTS = 6
-SPELLED = ("target", "event", "id", "group", "site", "batch")
+NO_ARM = "no treatment recorded"
+SPELLED = ("target", "event", "treatment", "id", "group", "site", "batch")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Survey:
     unmatched: dict[str, list[str]]
     """Samples that a file or the table lacks. Their ids are for the user's eyes only."""
     genotypes: Genotypes | None
+    arms: Arms | None
 
     def glimpse(self) -> TableBlock:
         return _glimpse(self.predictors.block, self.features, self.genotypes)
@@ -89,6 +93,10 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         lacking[f"over {100 * study.mind:g}% of genotypes missing"] = poorly_typed(
             typed, study.mind
         )
+    arms = None
+    if "treatment" in named:
+        arms = Arms.read(table, named["treatment"], study.control, warnings)
+        lacking[NO_ARM] = arms.codes < 0
     used: Ints = np.flatnonzero(~np.any([np.zeros(len(table), bool), *lacking.values()], axis=0))
     if column:
         used, flow = _usable_rows(column, lacking, weights)
@@ -128,6 +136,10 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         )
     else:
         found = choose_predictors(table, own, taken, groups, facets + starts)
+    if arms:
+        arms = arms.take(used)
+        found = without_restatements(found, arms, groups)
+        y = as_one([*facets, Facet(arms.codes, len(arms))])
     seen = _glimpse(found.block, features, typed)
     original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)
     warnings += found.warnings
@@ -151,6 +163,7 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         features,
         unmatched,
         typed,
+        arms,
     )
 
 
@@ -192,7 +205,8 @@ def _usable_rows(
     used = np.flatnonzero(usable)
     if len(used) < FEWEST_PATIENTS:
         weighted = " and a weight above zero" if not weights.all() else ""
-        weighted += " and a sample in every file" * bool(lacking)
+        weighted += " and a treatment" * (NO_ARM in lacking)
+        weighted += " and a sample in every file" * bool(lacking.keys() - {NO_ARM})
         raise InputError(
             f"{outcome.place} has {counted(len(used), 'sample')} with an outcome{weighted}. At "
             f"least {FEWEST_PATIENTS} are needed, of more than one class or value."

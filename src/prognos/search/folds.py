@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Array, Floats, Ints, Mask
 from prognos.cohort import Cohort
 from prognos.errors import InputError
 from prognos.sample import FEWEST_HIDDEN
@@ -25,6 +25,8 @@ class Fold:
     train: Ints
     test: Ints
     screen: Screen | None = None
+    y: Array | None = None
+    """For outcomes that models work out: every row's, as this fold's models give it."""
 
 
 def make_folds(cohort: Cohort, rows: Ints, count: int, seed: int) -> list[Fold]:

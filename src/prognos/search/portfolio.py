@@ -27,7 +27,7 @@ Batch = tuple[Pipeline, ...]
 
 CONSTANT, PLAIN_LINEAR, COVARIATES = "constant", "plain linear", "covariates alone"
 BEST_SET, SIGNATURE, GBLUP = "the best set", "signature", "GBLUP"
-BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "interactions", "light")
+BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "interactions", "light", "effects")
 """The files whose pipelines each read one part of the table."""
 GENETIC = ("genotypes", "interactions")
 WHOLE = ("printable", "signatures", "sets")
@@ -75,7 +75,7 @@ class Plan:
 def plan(
     cohort: Cohort, rows: Ints, effort: str, metric: str | None, seed: int, menu: str = "full"
 ) -> Plan:
-    """The `menu` is `full`, `light`, `plain`, `signature`, `printable`, or one kind of that."""
+    """`portfolios/common.toml` lists the menus."""
     about, width = cohort.about, len(cohort.blocks[TABLE].names)
     several, adjusted, genetic = (
         len(about.parts) > 1,
@@ -92,14 +92,15 @@ def plan(
     }
     whole = shape_of(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
     # Without a gate, a pipeline reads the whole table at once.
-    gated = not alone or width > MOST_COLUMNS or menu == "light"
+    light = menu in ("light", "effect")
+    gated = not alone or width > MOST_COLUMNS or light
     batches = list(_batches(["common"], whole, None))
-    if menu in ("plain", "signature") or (several and menu != "light" and not genetic):
+    if menu in ("plain", "signature") or (several and not light and not genetic):
         found = _batches(["plain"], whole | {"menu": "plain"}, From() if gated else None)
         batches += [
             tuple(replace(p, family="" if menu == "plain" else None) for p in b) for b in found
         ]
-    for name, part in about.parts.items() if menu in ("full", "light") else ():
+    for name, part in about.parts.items() if menu == "full" or light else ():
         shape = shape_of(cohort, part.columns, rows) | shared | {"assay": part.assay}
         if part.assay == "genotypes":  # Its candidates are adjusted by the screen.
             batches += _batches(GENETIC, shape | {"adjusted": False}, From(name), name)

@@ -88,6 +88,7 @@ class Candidates:
     quilted: bool = False
     blended: bool = True
     """If not, the best trial alone is chosen, and calibrated."""
+    total: float = TOTAL
 
     @property
     def patches(self) -> Floats:
@@ -287,7 +288,7 @@ class Candidates:
             tuple(families.tolist()), tuple(self._stakes(trials)), firm, len(patches)
         )
         # Different parts of the table are different evidence, so each family counts in full.
-        total = TOTAL if len(trials) > 1 and not families.any() else 1
+        total = self.total if len(trials) > 1 and not families.any() else 1
         prior = np.append((total * self._shares(trials)).repeat(len(patches)), np.zeros(width))
         found = posterior_mode(
             self.task,

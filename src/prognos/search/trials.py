@@ -108,7 +108,8 @@ def _opened(cohort: Cohort, pipeline: Pipeline, unit: Unit) -> Stage:
         unit.fold.train,
     )
     train = cohort.sample(pipeline.block, rows, unit.deadline, read=not isinstance(gate, From))
-    train = replace(train, screen=unit.fold.screen)
+    y = train.y if unit.fold.y is None else unit.fold.y[rows]
+    train = replace(train, y=y, screen=unit.fold.screen)
     # The refit scores a row too, so that it is checked as any fold is.
     scored = unit.fold.test if len(unit.fold.test) else rows[:1]
     if not isinstance(gate, From):

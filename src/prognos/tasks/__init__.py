@@ -2,6 +2,7 @@
 
 from prognos.tasks.base import Task
 from prognos.tasks.classes import Binary, Multiclass
+from prognos.tasks.effect import Effect
 from prognos.tasks.regression import MedianRegression, Regression
 from prognos.tasks.timed.task import Competing, Survival
 
@@ -12,6 +13,7 @@ TASKS: tuple[type[Task], ...] = (
     MedianRegression,
     Survival,
     Competing,
+    Effect,
 )
 
-__all__ = ["TASKS", "Binary", "Competing", "Multiclass", "Regression", "Survival", "Task"]
+__all__ = ["TASKS", "Binary", "Competing", "Effect", "Multiclass", "Regression", "Survival", "Task"]

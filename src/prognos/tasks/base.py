@@ -14,6 +14,7 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.errors import InputError
 from prognos.tasks.charts import Chart
+from prognos.tasks.endpoints import Endpoint
 from prognos.tasks.links import logit, sigmoid
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
@@ -213,6 +214,14 @@ class Task(ABC):
     @abstractmethod
     def questions(self, predicted: Floats, y: Array, weights: Floats) -> dict[str, Question]:
         """Each output beside what happened."""
+
+    def endpoints(self, y: Array, target: str) -> dict[str, Endpoint]:
+        """What arms can be compared by. The main one comes first, and has an empty key."""
+        raise InputError(
+            "--treatment needs an outcome that is a quantity, two classes or the time to an "
+            f"event, but {target!r} has several classes. Merge them into two, or add --task "
+            "regression."
+        )
 
     def arms(self, y: Array) -> tuple[Ints, list[str]]:
         """A code for each row and the codes' names, if the outcome sorts patients into groups."""

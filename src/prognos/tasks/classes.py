@@ -10,7 +10,8 @@ import numpy as np
 from prognos.arrays import Array, Floats, Ints
 from prognos.tasks import metrics
 from prognos.tasks.base import Expansion, Facet, Task
-from prognos.tasks.labels import Label, matched
+from prognos.tasks.endpoints import Endpoint
+from prognos.tasks.labels import Label, matched, welcome
 from prognos.tasks.links import sigmoid
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
@@ -208,6 +209,11 @@ class Binary(Classes):
     @property
     def recipe(self) -> str:
         return "The risk is then 1 / (1 + exp(-sum))."
+
+    def endpoints(self, y: Array, target: str) -> dict[str, Endpoint]:
+        harmful = not welcome(self.column, self.labels[1])
+        label = f"the {'risk' if harmful else 'chance'} of {self._named(1)}"
+        return {"": Endpoint(label, np.eye(2)[1], 1.0 * y, np.ones(len(y)), True, harmful=harmful)}
 
     def predicting_as(self, earlier: Task) -> Task:
         assert isinstance(earlier, Binary)

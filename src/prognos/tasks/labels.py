@@ -8,6 +8,7 @@ import numpy as np
 
 from prognos.arrays import Ints
 from prognos.data.cells import category_key
+from prognos.data.identifiers import words
 from prognos.data.table import Cells
 from prognos.errors import InputError, listing
 
@@ -21,6 +22,10 @@ EVENTS = re.compile(
 NON_EVENTS = re.compile(
     r"(n|no|f|-|neg|negative|absent|none|controls?|ctrl?|alive|living|surviv.*|censored|healthy"
     r"|normal|benign|unaffected|good|low|.*[ _]negative|.*[-_ ]free|.*-)"
+)
+WELCOME = re.compile(
+    r"\b(respon(se|der|ded)|remission|recover\w*|cured?|heal\w*|success\w*|improv\w*|alive|surviv\w*"
+    r"|free|good|favou?rable|quit|abstinen\w+|independent)\b"
 )
 NEGATED = re.compile(r"(?:non[-_ ]?|(?:no|not|never|did not)[-_ ])(..+)")
 
@@ -44,6 +49,13 @@ def eventfulness(key: str) -> int:
     if negated := NEGATED.fullmatch(key):
         return 1 if eventfulness(negated[1]) < 0 else -1
     return -1 if NON_EVENTS.fullmatch(key) else bool(EVENTS.fullmatch(key))
+
+
+def welcome(column: str, positive: Label) -> bool:
+    """Whether the class is named like a thing to wish for; or, if it is a plain yes, its column."""
+    key = uncoded(category_key(positive))
+    said = words(column) if key in ("1", "y", "yes", "t") else words(key)
+    return bool(WELCOME.search(said)) and not NEGATED.match(said)
 
 
 def label(value: Any) -> Label:

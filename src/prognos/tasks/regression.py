@@ -10,6 +10,7 @@ from prognos.arrays import Array, Floats, Ints
 from prognos.data.codes import suspect_codes
 from prognos.tasks import metrics
 from prognos.tasks.base import Expansion, Task
+from prognos.tasks.endpoints import Endpoint
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
 from prognos.tasks.sample_size import for_quantity
@@ -29,7 +30,7 @@ class Regression(Task):
     origin: float = 0.0
     unit: float = 1.0
 
-    name: ClassVar = "regression"
+    name: ClassVar[str] = "regression"
     loss_metric: ClassVar[str] = "rmse"
     link: ClassVar = "identity"
     risky: ClassVar = False
@@ -105,6 +106,9 @@ class Regression(Task):
 
     def questions(self, predicted: Floats, y: Array, weights: Floats) -> dict[str, Question]:
         return {"prediction": Question(predicted[0], y, weights)}
+
+    def endpoints(self, y: Array, target: str) -> dict[str, Endpoint]:
+        return {"": Endpoint(f"mean {target}", np.ones(1), y, np.ones(len(y)), risk=False)}
 
     def needed(self, parameters: int, scores: Floats, y: Array, weights: Floats) -> dict[str, int]:
         return for_quantity(parameters, float(metrics.r2(self.respond(scores), y, weights)))

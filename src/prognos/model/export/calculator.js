@@ -80,6 +80,7 @@ function update() {
   if (blank.length === fields.length) notes.push("Fill in the patient's values.");
   else if (blank.length) notes.push(`${blank.length} of ${fields.length} values are not known.`);
   const predicted = predict(row);
+  if (predicted("in_overlap") === 0) notes.push("Such patients hardly ever got one of the treatments, so this is an extrapolation.");
   for (const result of document.querySelectorAll("[data-name]")) {
     const [value, low, high] = ["name", "low", "high"].map((key) => predicted(result.dataset[key]));
     const [output, bounds] = [result.querySelector("output"), result.querySelector("small")];

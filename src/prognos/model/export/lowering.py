@@ -11,12 +11,13 @@ from prognos.errors import InputError
 from prognos.model import forms
 from prognos.model.assay_forms import Ranks, RowScores, Shares
 from prognos.model.branching import SMALLEST_DIVISOR, Beside, Combine
+from prognos.model.effect_forms import Respond
 from prognos.model.export.graph import Graph, Node
 from prognos.model.forms import Form
 from prognos.model.genetic_forms import Modes, Polygenic
 from prognos.model.model import Model
 from prognos.model.trees import Trees
-from prognos.model.uncertainty import Instability, Interval, level_of
+from prognos.model.uncertainty import EffectBounds, Instability, Interval, Overlap, level_of
 from prognos.tasks import Binary, Multiclass, Regression, Survival, Task
 from prognos.tasks.links import SUREST
 from prognos.tasks.timed.task import LARGEST_SCORE
@@ -62,6 +63,14 @@ def lowered(model: Model) -> tuple[Graph, dict[str, Node]]:
                     centre, back = (risk.complement().log() * -1).log(), Node.gompertz
                 outputs[low] = back(centre - reach * factor).do("Min", outputs[name])
                 outputs[high] = back(centre + reach * factor).do("Max", outputs[name])
+        elif isinstance(part, EffectBounds):
+            reach = lower(part.spread, seen) * NormalDist().inv_cdf((1 + model.coverage) / 2)
+            for k, (name, limit) in enumerate(zip(rows, part.limits, strict=True)):
+                for bound, sign in zip(part.names(name), (-1, 1), strict=True):
+                    outputs[bound] = (outputs[name] + reach.take([k]) * sign).clip(-limit, limit)
+        elif isinstance(part, Overlap):
+            short = (lower(part.chances, seen) * -1).do("Greater", -part.least)
+            outputs["in_overlap"] = short.sum().do("Equal", 0)
     return graph, outputs
 
 
@@ -138,6 +147,8 @@ def lower(form: Form, x: Node) -> Node:
             if form.operation == "/":
                 return left / right.do("Max", SMALLEST_DIVISOR)
             return left * right if form.operation == "*" else left - right
+        case Respond():
+            return _respond(form.task, x)
         case Trees():
             return x.graph.add("Trees", len(form.bias), x, data=form) + form.bias
     raise InputError("A model with nearest neighbours, or your own estimator, cannot be exported.")

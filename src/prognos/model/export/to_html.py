@@ -13,21 +13,30 @@ from prognos.errors import InputError
 from prognos.model.export.lowering import lowered
 from prognos.model.model import Model
 from prognos.model.trees import Trees
-from prognos.model.uncertainty import Instability
+from prognos.model.uncertainty import EffectBounds, Instability
+from prognos.tasks import Effect
 
 MOST_FIELDS = 500
 
 
 def calculator(model: Model) -> bytes:
-    if len(model.used) > MOST_FIELDS:
+    effect = isinstance(model.task, Effect)
+    asked = model.predictors if effect else model.used  # The overlap may rest on the others.
+    if len(asked) > MOST_FIELDS:
         raise InputError(
-            f"This model reads {len(model.used):,} columns, and a calculator has at most "
+            f"This model reads {len(asked):,} columns, and a calculator has at most "
             f"{MOST_FIELDS} fields. Export it --to onnx, or fit it to fewer --features."
         )
     graph, outputs = lowered(model)
     task, results = model.task, []
     for name, label in task.labels_of_outputs.items():
-        bounds = Instability.names(task, name) if task.risky else ("low", "high")
+        bounds = (
+            Instability.names(task, name)
+            if task.risky
+            else EffectBounds.names(name)
+            if effect
+            else ("low", "high")
+        )
         results.append({"name": name, "label": label or model.target, "bounds": bounds})
     program = {
         "operations": [[each.name, each.inputs, _packed(each.data)] for each in graph.operations],
@@ -43,7 +52,8 @@ def calculator(model: Model) -> bytes:
         environment.get_template("calculator.html")
         .render(
             model=model,
-            inputs=[_field(model, name) for name in model.used],
+            inputs=[_field(model, name) for name in asked],
+            effect=effect,
             results=results,
             program=program,
             metric=metric.label,

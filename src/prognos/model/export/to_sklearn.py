@@ -17,7 +17,9 @@ KEPT_APART, IGNORED = ("site", "group", "id"), ("entry", "weight", "batch", "ord
 
 def script(model: Model) -> bytes:
     if not model.origin.winner:
-        raise InputError("This model records no winning pipeline, so there is nothing to refit.")
+        raise InputError(
+            "This model records no single winning pipeline, so there is nothing to refit."
+        )
     if isinstance(model.task, Competing) or model.variants or any(model.wanted.values()):
         raise InputError(
             "scikit-learn has nothing like this model's competing risks, or its further files. "

@@ -1,8 +1,10 @@
 """What was done: in a paragraph for a paper, and in detail."""
 
 from importlib.metadata import version
+from typing import Any
 
 from prognos.errors import counted
+from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
 from prognos.report.sections.search import in_a_sentence
 from prognos.report.words import figure, percent, series_of
@@ -203,7 +205,15 @@ def leaderboard(material: Material) -> Blocks:
 
 
 def data(material: Material) -> Blocks:
-    summary, names = material.summary, material.model.predictors
+    yield from columns(material.summary, material.model, "Predictors")
+    yield (
+        "The estimates assume that each of these is known when the prediction is made. If one is "
+        "recorded later, leave it out with --ignore and fit the model again."
+    )
+
+
+def columns(summary: dict[str, Any], model: Model, title: str) -> Blocks:
+    names = model.predictors
     if summary["notes"]:
         yield Listing("What was done to the data", summary["notes"])
     if excluded := summary["excluded"]:
@@ -218,13 +228,6 @@ def data(material: Material) -> Blocks:
             [list(each.values()) for each in excluded[:MOST_LISTED]],
             2,
         )
-    shown = [
-        Noted(name, material.model.schema.kind(name).role) for name in names[: 5 * MOST_LISTED]
-    ]
-    more = f"and {counted(len(names) - len(shown), 'more predictor')}"
-    yield Listing("Predictors", [*shown, *[more] * (len(names) > len(shown))], "columns")
-    yield (
-        "The estimates assume that each of these is known when the prediction is made. If one is "
-        "recorded later, "
-        "leave it out with --ignore and fit the model again."
-    )
+    shown = [Noted(name, model.schema.kind(name).role) for name in names[: 5 * MOST_LISTED]]
+    more = f"and {counted(len(names) - len(shown), 'more column')}"
+    yield Listing(title, [*shown, *[more] * (len(names) > len(shown))], "columns")

@@ -1,16 +1,20 @@
 """Who was studied, and whether they were enough."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from prognos.arrays import Floats, Mask
+from prognos.arrays import Floats, Ints, Mask
 from prognos.assess import privacy
+from prognos.blocks.table import TableBlock
 from prognos.data.columns import FIRST_LEVEL, MISSING, SHARED_BY, Category, Date
 from prognos.data.columns import gaps as empty_cells
 from prognos.data.dates import spell
 from prognos.errors import counted
 from prognos.explain.refits import learning_curve
+from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
-from prognos.report.words import estimates_as_series, percent
+from prognos.report.words import Summary, estimates_as_series, percent
 from prognos.tasks.charts import Chart
 
 MOST_DESCRIBED, OF_A_WIDE_TABLE, MOST_LEVELS = 60, 20, 8
@@ -21,64 +25,110 @@ HIDDEN = (
 
 
 def flow(material: Material) -> Blocks:
-    summary = material.summary
+    yield steps(
+        material.summary, "validated on" if material.external else "used to develop the model"
+    )
+
+
+def steps(summary: Summary, how: str) -> Listing:
     aside, copies, rows = summary["flow"]["set_aside"], summary["flow"]["copies"], summary["n_rows"]
-    steps: list[str | Noted] = [f"{counted(rows + sum(aside.values()), 'row')} in the table"]
+    found: list[str | Noted] = [f"{counted(rows + sum(aside.values()), 'row')} in the table"]
     if aside:
-        steps.append(
+        found.append(
             Noted(
                 f"{counted(rows, 'row')} could be used",
                 "Set aside: " + "; ".join(f"{n:,} with {why}" for why, n in aside.items()),
             )
         )
     if copies:
-        steps.append(
+        found.append(
             Noted(f"{counted(rows - copies, 'distinct row')}", f"{copies:,} exact copies merged")
         )
-    how = "validated on" if material.external else "used to develop the model"
     scored = summary["validation"]["n_scored"]
     who = "Each row" if scored == rows else f"Each of {scored:,} rows"
-    note = f"{who} was also scored by models that had not seen it" * (not material.external)
+    note = f"{who} was also scored by models that had not seen it" * (
+        not summary["validation"]["external"]
+    )
     patients = counted(summary["n_groups"], "independent patient")
     patients += " or groups" * (summary["n_groups"] < rows - copies)
-    steps.append(Noted(f"{patients}, {how}", note))
-    yield Listing("Participant flow", steps, "flow")
+    found.append(Noted(f"{patients}, {how}", note))
+    return Listing("Participant flow", found, "flow")
 
 
-def _described(material: Material) -> dict[str, list[list[str]]]:
-    """Table 1's rows for each predictor. The last is for its gaps, if it has any."""
-    cohort, table, names = (
-        material.evidence.cohort,
-        material.evidence.table,
-        material.model.predictors,
-    )
-    members = privacy.columns_of(*material.task.arms(cohort.y))[0]
-    if len(names) > MOST_DESCRIBED:
-        names = tuple(each["name"] for each in material.summary["features"][:OF_A_WIDE_TABLE])
-    found = {}
-    for name in names:
-        values, kind = table.x[:, table.names.index(name)], table.schema.kind(name)
-        missing = values == MISSING if isinstance(kind, Category) else np.isnan(values)
-        levels = _levels(values, missing, kind) or {"": ~missing}
-        levels |= {"missing": missing} if missing.any() else {}
-        cells = [[cohort.groups[own & each] for own in members] for each in levels.values()]
-        counts = privacy.shown(*privacy.tallied(cells))
-        found[name] = [
-            [
-                level,
-                *(
-                    n if isinstance(n, str) else f"{n:,} ({percent(n / size)})"
-                    for n, size in zip(row, members.sum(axis=1), strict=True)
-                ),
+@dataclass(frozen=True)
+class Patients:
+    """A cohort, sorted into the columns of a table."""
+
+    summary: Summary
+    model: Model
+    table: TableBlock
+    groups: Ints
+    codes: Ints
+    labels: list[str]
+
+    @classmethod
+    def by_outcome(cls, material: Material) -> "Patients":
+        cohort, table = material.evidence.cohort, material.evidence.table
+        return cls(
+            material.summary, material.model, table, cohort.groups, *material.task.arms(cohort.y)
+        )
+
+    def described(self) -> dict[str, list[list[str]]]:
+        """Table 1's rows for each predictor. The last is for its gaps, if it has any."""
+        table, names = self.table, self.model.predictors
+        members = privacy.columns_of(self.codes, self.labels)[0]
+        if len(names) > MOST_DESCRIBED:
+            names = tuple(each["name"] for each in self.summary["features"][:OF_A_WIDE_TABLE])
+        found = {}
+        for name in names:
+            values, kind = table.x[:, table.names.index(name)], table.schema.kind(name)
+            missing = values == MISSING if isinstance(kind, Category) else np.isnan(values)
+            levels = _levels(values, missing, kind) or {"": ~missing}
+            levels |= {"missing": missing} if missing.any() else {}
+            cells = [[self.groups[own & each] for own in members] for each in levels.values()]
+            counts = privacy.shown(*privacy.tallied(cells))
+            found[name] = [
+                [
+                    level,
+                    *(
+                        n if isinstance(n, str) else f"{n:,} ({percent(n / size)})"
+                        for n, size in zip(row, members.sum(axis=1), strict=True)
+                    ),
+                ]
+                if level
+                else [
+                    "median (IQR)",
+                    *(_middle(values[each & ~missing], isinstance(kind, Date)) for each in members),
+                ]
+                for level, row in zip(levels, counts, strict=True)
             ]
-            if level
-            else [
-                "median (IQR)",
-                *(_middle(values[each & ~missing], isinstance(kind, Date)) for each in members),
-            ]
-            for level, row in zip(levels, counts, strict=True)
+        return found
+
+    def table_one(self) -> Blocks:
+        members, labels = privacy.columns_of(self.codes, self.labels)
+        described = self.described()
+        rows = [
+            [name * (i == 0), *row] for name, own in described.items() for i, row in enumerate(own)
         ]
-    return found
+        cut = f"These are the leading {len(described)} predictors. " * (
+            len(described) < self.summary["n_features"]
+        )
+        header = [
+            f"{label} (n = {size:,})"
+            for label, size in zip(labels, members.sum(axis=1), strict=True)
+        ]
+        if rows:
+            yield Grid(
+                "Characteristics of the patients",
+                f"{cut}Cells count distinct rows, unweighted. {HIDDEN}",
+                ["Predictor", "", *header],
+                rows,
+                2,
+            )
+
+
+def table_one(material: Material) -> Blocks:
+    return Patients.by_outcome(material).table_one()
 
 
 def _levels(values: Floats, missing: Mask, kind: object) -> dict[str, Mask]:
@@ -113,26 +163,6 @@ def _middle(values: Floats, dated: bool) -> str:
     return f"{middle} ({low} to {high})"
 
 
-def table_one(material: Material) -> Blocks:
-    members, labels = privacy.columns_of(*material.task.arms(material.evidence.cohort.y))
-    described = _described(material)
-    rows = [[name * (i == 0), *row] for name, own in described.items() for i, row in enumerate(own)]
-    cut = f"These are the leading {len(described)} predictors. " * (
-        len(described) < material.summary["n_features"]
-    )
-    header = [
-        f"{label} (n = {size:,})" for label, size in zip(labels, members.sum(axis=1), strict=True)
-    ]
-    if rows:
-        yield Grid(
-            "Characteristics of the patients",
-            f"{cut}Cells count distinct rows, unweighted. {HIDDEN}",
-            ["Predictor", "", *header],
-            rows,
-            2,
-        )
-
-
 def gaps(material: Material) -> Blocks:
     table = material.evidence.table
     empty = empty_cells(table.x[:, : table.held], table.levels[: table.held])
@@ -154,7 +184,7 @@ def gaps(material: Material) -> Blocks:
     shares = dict(zip(table.names, empty.mean(axis=0).tolist(), strict=False))
     rows = [
         [name, own[-1][1]]
-        for name, own in _described(material).items()
+        for name, own in Patients.by_outcome(material).described().items()
         if own[-1][0] == "missing" and name in shares
     ]
     rows = sorted(rows, key=lambda row: -shares[row[0]])[:OF_A_WIDE_TABLE]

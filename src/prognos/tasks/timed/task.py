@@ -17,6 +17,7 @@ from prognos.arrays import Array, Floats, Ints
 from prognos.errors import InputError, counted, listing
 from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.charts import Chart
+from prognos.tasks.endpoints import Endpoint
 from prognos.tasks.labels import matched
 from prognos.tasks.links import cloglog, gompertz
 from prognos.tasks.metrics import Metric
@@ -27,6 +28,7 @@ from prognos.tasks.timed.catalogue import catalogue, named
 from prognos.tasks.timed.cautions import cautions
 from prognos.tasks.timed.charts import Plots
 from prognos.tasks.timed.curves import LifeTable, amended
+from prognos.tasks.timed.endpoints import endpoints
 from prognos.tasks.timed.grids import spelled
 from prognos.tasks.timed.measures import Measures
 from prognos.tasks.timed.weights import Excess, weighted
@@ -281,6 +283,9 @@ class Survival(Task):
             )
             for name, (k, at) in self._places.items()
         }
+
+    def endpoints(self, y: Array, target: str) -> dict[str, Endpoint]:
+        return endpoints(y, self.measures, self.causes, self._when)
 
     def arms(self, y: Array) -> tuple[Ints, list[str]]:
         return y["cause"], ["Censored", *map(named, self.causes)] if len(self.causes) > 1 else [

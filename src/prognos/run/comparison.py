@@ -1,0 +1,126 @@
+"""A study of a treatment from start to finish."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from prognos.blocks.table import TABLE
+from prognos.effects.analysis import Effects, compare
+from prognos.effects.contrast import LOSSES
+from prognos.effects.fitting import Fitter, folds_for
+from prognos.engine import Progress
+from prognos.errors import InputError, counted, did_you_mean
+from prognos.executor import threads
+from prognos.model.model import Model, Scorer
+from prognos.model.profile import Origin, Profile
+from prognos.report.effects.words import result_lines
+from prognos.run import contents
+from prognos.run.base import ENGINE_SHARE, Run, begin
+from prognos.run.effect_summary import of_effects
+from prognos.run.intake import Intake
+from prognos.run.recipe import Source, study_toml
+from prognos.study import Study
+
+MUCH_OUTSIDE = 0.1
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Run):
+    effects: Effects
+
+    def __repr__(self) -> str:
+        return "\n".join(result_lines(self.summary))
+
+    def _summary(self) -> dict[str, Any]:
+        started = time.monotonic()
+        summary = of_effects(self.study, self.intake, self.effects)
+        return summary | {"seconds": round(self.seconds + time.monotonic() - started, 2)}
+
+    def _report(self) -> str:
+        from prognos.report.effects.page import page  # It loads the plotting library.
+
+        return page(self.summary, self.model, self.effects)
+
+    def _files(self) -> dict[str, bytes]:
+        effects, cohort = self.effects, self.intake.cohort
+        fitter, labels = effects.fitter, effects.task.labels
+        held_out = np.array([fitter.held_out(each.every) for each in effects.blends.values()])
+        columns = {
+            "fold": fitter.fold_of + 1,
+            "arm": np.array(labels, object)[fitter.arms.codes],
+            **cohort.task.observed(cohort.y),
+            **effects.task.numbers(held_out),
+            "in_overlap": effects.assignment.overlap,
+        }
+        columns |= {f"p_{k}": p for k, p in zip(labels, effects.assignment.chances, strict=True)}
+        in_order = {name: values[self.intake.positions] for name, values in columns.items()}
+        return contents.of_patients(self.intake, in_order, slice(None))
+
+
+def comparison(data: Any, study: Study, started: float, progress: Progress) -> Comparison:
+    if study.metric not in (None, *LOSSES):
+        advice = did_you_mean(str(study.metric), LOSSES)
+        raise InputError(f"--metric cannot be {study.metric!r} with --treatment. {advice}")
+    recipe = study_toml(study, Source.of(data))
+    study = study.model_copy(update={"metric": study.metric or next(iter(LOSSES))})
+    with threads(study.jobs) as executor:
+        of_outcome = study.model_copy(update={"metric": None})
+        intake, deadline = begin(data, of_outcome, started, progress, executor)
+        cohort, arms = intake.cohort, intake.arms
+        assert arms
+        endpoints = cohort.task.endpoints(cohort.y, intake.target)
+        folds = folds_for(cohort, arms, study.seed)
+        fitter = Fitter(cohort, arms, folds, study.effort, study.seed, executor, progress)
+        limit = deadline.share(ENGINE_SHARE)
+        effects = compare(fitter, endpoints, study.randomised, str(study.metric), limit)
+    intake = replace(intake, warnings=intake.warnings + _warnings(study, intake, effects))
+    model, seconds = _model(study, intake, effects), time.monotonic() - started
+    return Comparison(study, intake, model, seconds, deadline, recipe, effects).concluded(progress)
+
+
+def _model(study: Study, intake: Intake, effects: Effects) -> Model:
+    block = intake.block
+    places = {name: column for column, name in enumerate(block.names)}
+    order = np.array([places[name] for name in intake.predictors])
+    return Model(
+        effects.task,
+        intake.target,
+        intake.roles.get("id"),
+        block.schema,
+        Scorer({TABLE: effects.form}, np.zeros(effects.task.width)),
+        intake.missing,
+        intake.decimal,
+        Profile.of(block.x, block.levels, order),
+        effects.uncertainty,
+        study.coverage,
+        Origin(),
+        intake.files,
+    )
+
+
+def _warnings(study: Study, intake: Intake, effects: Effects) -> list[str]:
+    found = []
+    if (outside := 1 - effects.assignment.overlap.mean()) > MUCH_OUTSIDE:
+        found.append(
+            f"{outside:.0%} of the patients are of a kind that hardly ever got one of the "
+            "treatments. Their effects are extrapolated, and the average's interval is wider for "
+            "it. The report also gives the average without them."
+        )
+    if not study.randomised:
+        found += [
+            f"{name!r} is in --subgroups but not among the baseline columns, so it is not adjusted "
+            "for. If it bears on who was treated, add it to --features."
+            for name in intake.strata
+            if name not in intake.block.names
+        ]
+    statuses = [trial.status for trial in effects.fitter.trials]
+    if failed := statuses.count("failed"):
+        found.append(f"{counted(failed, 'candidate')} could not be fitted; the report says why.")
+    if late := statuses.count("out of time"):
+        found.append(
+            f"The budget ran out with {late} of {len(statuses)} candidates unfinished. A larger "
+            "--budget may give better estimates."
+        )
+    return found
