@@ -262,3 +262,31 @@ def test_the_command_writes_a_run_that_predicts_and_repeats(tmp_path, monkeypatc
     assert tables_of(run)["effect-by-sex"].sex.tolist() == ["female", "male"]
     assert main(["validate", "run", "trial.csv"]) == 2
     assert "cannot be validated" in capsys.readouterr().err
+
+
+def test_a_small_arm_without_events_proves_nothing():
+    table = treated(300).assign(arm=np.where(np.arange(300) < 18, "drug", "placebo"))
+    table["died"] = 1 * ((table.index % 12 == 0) & (table.arm == "placebo"))
+    summary = compared(table, "died", randomised=True).summary
+    assert stats.fisher_exact(pd.crosstab(table.arm, table.died)).pvalue > 0.3
+    assert summary["averages"][0]["p_value"] > 0.05
+    assert summary["averages"][0]["treated"]["low"] == 0
+    assert summary["estimate"]["ratio"]["value"] is None
+
+
+def test_a_subgroup_that_never_reached_the_horizon_has_no_estimate():
+    table = treated(800, confounded=False).assign(era=np.resize(["early", "late"], 800))
+    cut = (table.era == "late") & (table.time > 0.1)
+    table = table.assign(time=table.time.mask(cut, 0.1), event=table.event.mask(cut, 0))
+    run = compared(table, time="time", event="event", horizons=1, subgroups="era", randomised=True)
+    early, late = run.summary["contrasts"][0]["subgroups"]["era"]["groups"]
+    assert holds(early["ate"], -0.15)
+    assert late["ate"]["value"] is None
+
+
+def test_rare_subgroups_are_not_named():
+    towns = ["Big"] * 100 + [f"Hamlet {row // 2}" for row in range(100)]
+    summary = compared(treated(200).assign(town=towns), subgroups="town").summary
+    groups = summary["contrasts"][0]["subgroups"]["town"]["groups"]
+    assert [each["label"] for each in groups] == ["Big", "all others"]
+    assert "Hamlet" not in json.dumps(summary)

@@ -25,6 +25,8 @@ def test_effects_and_intervals_are_those_of_the_model():
     assert estimator.effect_interval(x, alpha=0.1)[0] == pytest.approx(predicted.low)
     assert estimator.const_marginal_effect(x).shape == (200, 1)
     assert estimator.ate(x) == pytest.approx(NEW.effect.mean(), abs=0.3)
+    ate = estimator.run_.summary["estimate"]["ate"]
+    assert estimator.ate_interval() == pytest.approx((ate["low"], ate["high"]))
     assert pickle.loads(pickle.dumps(estimator)).effect(x) == pytest.approx(predicted.effect)
     with pytest.raises(ValueError, match="not among"):
         estimator.effect(x, T1="surgery")

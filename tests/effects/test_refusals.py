@@ -46,6 +46,8 @@ def test_options_that_cannot_work_say_why(options, message):
         ("active", "Usual care"),
         ("exposed", "unexposed"),
         (True, False),
+        ("tight control", "conventional"),
+        ("standard dose", "placebo"),
     ],
 )
 def test_the_control_is_known_by_its_name(treatment, control):
@@ -114,6 +116,9 @@ def test_a_cohort_cannot_pass_for_a_trial():
         ("died", (0, 1), "lower"),
         ("response", ("no", "yes"), "higher"),
         ("status", ("non-responder", "responder"), "higher"),
+        ("outcome", ("good response", "poor response"), "lower"),
+        ("survival_status", (0, 1), "lower"),
+        ("healthcare_infection", (0, 1), "lower"),
         ("no_response", (0, 1), "lower"),
         ("survived", ("alive", "dead"), "lower"),
     ],
@@ -122,3 +127,16 @@ def test_which_way_is_better_follows_the_outcomes_name(column, labels, better):
     table = TABLE.assign(**{column: np.array(labels)[TABLE.died]})
     cohort = intake_of(table, column, treatment="arm", features=BASELINE).cohort
     assert cohort.task.endpoints(cohort.y, column)[""].harmful == (better == "lower")
+
+
+def test_a_baseline_column_is_never_dropped_in_silence():
+    table = TABLE.assign(practice_id=TABLE.index // 8)
+    with pytest.raises(InputError, match=r"'practice_id' is in --features.*--keep"):
+        intake(table, features=f"{BASELINE},practice_id")
+    assert "not adjusted for: 'practice_id'" in intake(table, features="s*,pr*").warnings[-1]
+    assert not intake(table, features=f"{BASELINE},practice_id", keep="practice_id").excluded
+
+
+def test_outcomes_that_one_arm_lacks_are_pointed_out():
+    found = intake(TABLE.assign(y=TABLE.y.mask(GIVEN & (TABLE.noise > 0))))
+    assert any("0% of 'placebo'" in warning for warning in found.warnings)

@@ -31,9 +31,9 @@ class Subset:
     """The means of the first output."""
 
 
-def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
-    """Parts with few patients are pooled, and then are not named."""
-    patients = np.array([len(np.unique(evidence.groups[codes == c])) for c in range(len(names))])
+def pooled(codes: Ints, names: list[str], groups: Ints) -> dict[str, Ints]:
+    """Each part's rows. Those with few patients are pooled, and then are not named."""
+    patients = np.array([len(np.unique(groups[codes == c])) for c in range(len(names))])
     largest = [
         c
         for c in np.argsort(-patients, kind="stable")[:MOST_NAMED]
@@ -44,6 +44,11 @@ def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
     parts = {names[c]: np.flatnonzero(codes == c) for c in sorted(largest)}
     if len(rest := np.flatnonzero(~np.isin(codes, largest))):
         parts[OTHERS + "*" * (OTHERS in parts)] = rest
+    return parts
+
+
+def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
+    parts = pooled(codes, names, evidence.groups)
     arms = evidence.task.arms(evidence.y)
     members, labels = privacy.columns_of(*arms)
     counts = privacy.shown(

@@ -1,12 +1,12 @@
 """Average effects within groups of patients: named ones, and those that the model tells apart."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.assess.intervals import Estimate
+from prognos.assess.subsets import pooled
 from prognos.effects.averages import Averages, Mean, differing
 from prognos.effects.contrast import Contrast
 
@@ -52,8 +52,9 @@ class Groups:
         return cls(groups, differing(means))
 
 
-def by_code(codes: Ints, labels: Sequence[str]) -> dict[str, Mask]:
-    return {label: codes == code for code, label in enumerate(labels)}
+def named(codes: Ints, labels: list[str], groups: Ints) -> dict[str, Mask]:
+    parts = pooled(codes, labels, groups).items()
+    return {name: np.isin(np.arange(len(codes)), rows) for name, rows in parts}
 
 
 def ranks(contrast: Contrast, benefits: Floats) -> Floats:
@@ -70,16 +71,15 @@ def by_benefit(contrast: Contrast, ranked: Floats) -> dict[str, Mask]:
     fewest = min(np.count_nonzero(contrast.sides == side) for side in (1, -1))
     count = int(np.clip(fewest // FEWEST_A_SIDE, 2, MOST_GROUPS))
     labels = ["Most", *map(str, range(2, count)), "Least"]
-    return by_code((ranked * count).astype(int), labels)
+    return {label: (ranked * count).astype(int) == code for code, label in enumerate(labels)}
 
 
 def targeting(averages: Averages, arm: int, ranked: Floats) -> dict[float, Estimate]:
     """The change in the cohort's mean outcome if only each leading share were given the arm."""
     effects, degrees = averages.scores[arm] - averages.scores[0], averages.difference(arm).degrees
     steps = int(np.clip(len(ranked) // (2 * FEWEST_A_SIDE), 2, STEPS))
-    return {
-        share: Mean.of(
-            effects * (ranked < share), averages.weights, averages.groups, degrees
-        ).estimate
-        for share in np.linspace(0, 1, steps + 1).tolist()
-    }
+    curve = {}
+    for share in np.linspace(0, 1, steps + 1).tolist():
+        mean = Mean.of(effects * (ranked < share), averages.weights, averages.groups, degrees)
+        curve[share] = mean.widened(share * averages.doubts[[arm, 0]]).estimate
+    return curve

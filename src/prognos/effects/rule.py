@@ -68,9 +68,11 @@ class Rule:
         """The sealed rows' mean outcome under the rule, or that less one arm's for them all."""
         given = self.given[self.sealed]
         scores = sealed.scores[given, np.arange(len(given))]
+        marks = np.eye(len(sealed.scores))[given]
         if against is not None:
-            scores = scores - sealed.scores[against]
-        return Mean.of(scores, sealed.weights, sealed.groups, max(sealed.sizes.min() - 1, 1))
+            scores, marks[:, against] = scores - sealed.scores[against], marks[:, against] - 1
+        mean = Mean.of(scores, sealed.weights, sealed.groups, max(sealed.sizes.min() - 1, 1))
+        return mean.widened(marks.mean(axis=0) * sealed.doubts)
 
 
 @dataclass(frozen=True)

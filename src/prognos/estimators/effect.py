@@ -78,6 +78,9 @@ class AutoEffect(Auto):
             features="*",
             randomised=self.randomised,
         )
+        means = [each["ate"] for each in self.run_.summary["averages"]]
+        centres, highs = (np.array([each[key] for each in means]) for key in ("value", "high"))
+        self._overall = _Averaged([], centres, (highs - centres) / NormalDist().inv_cdf(0.975))
         self._averaged = None if W is None else self._averaged_over(table, X, sample_weight, groups)
         return self
 
@@ -94,14 +97,29 @@ class AutoEffect(Auto):
         self, X: Any = None, *, T0: Any = None, T1: Any = None, alpha: float = 0.05
     ) -> tuple[Floats, Floats]:
         """For the mean effect among patients with these values, and not for one patient's own."""
-        effects, errors = self._estimates(X)
+        return self._bounds(*self._estimates(X), T0, T1, alpha)
+
+    def ate(self, X: Any = None, *, T0: Any = None, T1: Any = None) -> float:
+        """The mean of these patients' effects. Without `X`, the doubly robust one of the cohort."""
+        if X is None:
+            return float(np.mean(self.ate_interval(T0=T0, T1=T1)))
+        return float(self.effect(X, T0=T0, T1=T1).mean())
+
+    def ate_interval(
+        self, *, T0: Any = None, T1: Any = None, alpha: float = 0.05
+    ) -> tuple[float, float]:
+        """For the average effect in the cohort that was fitted to."""
+        check_is_fitted(self, "model_")
+        (low,), (high,) = self._bounds(*self._overall.estimates(None), T0, T1, alpha)
+        return float(low), float(high)
+
+    def _bounds(
+        self, effects: Floats, errors: Floats, T0: Any, T1: Any, alpha: float
+    ) -> tuple[Floats, Floats]:
         steps = self._steps(T0, T1, len(effects))
         reach = NormalDist().inv_cdf(1 - alpha / 2) * np.linalg.norm(errors * steps, axis=1)
         centre = (effects * steps).sum(axis=1)
         return centre - reach, centre + reach
-
-    def ate(self, X: Any = None, *, T0: Any = None, T1: Any = None) -> float:
-        return float(self.effect(X, T0=T0, T1=T1).mean())
 
     def _arms(self, values: Any) -> Ints:
         same = np.asarray(values, object).reshape(-1, 1) == self.categories_.astype(object)
@@ -125,11 +143,9 @@ class AutoEffect(Auto):
         return table
 
     def _averaged_over(self, table: Table, X: Any, weights: Any, groups: Any) -> "_Averaged":
-        effects, errors = self._of_table(table)
         if X is None:
-            means = [each["ate"] for each in self.run_.summary["averages"]]
-            centres, highs = (np.array([each[key] for each in means]) for key in ("value", "high"))
-            return _Averaged([], centres, (highs - centres) / NormalDist().inv_cdf(0.975))
+            return self._overall
+        effects, errors = self._of_table(table)
         settings = {name: getattr(self, name) for name in AutoRegressor().get_params()}
         regressor = AutoRegressor(**settings).set_params(metric=None, effort="quick")
         varies = np.ptp(effects, axis=0) > 0

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from prognos.blocks.table import TABLE
+from prognos.data.columns import SHARED_BY
 from prognos.effects.analysis import Effects, compare
+from prognos.effects.averages import Averages
 from prognos.effects.contrast import LOSSES
 from prognos.effects.fitting import Fitter, folds_for
 from prognos.engine import Progress
@@ -107,6 +109,12 @@ def _warnings(study: Study, intake: Intake, effects: Effects) -> list[str]:
             f"{outside:.0%} of the patients are of a kind that hardly ever got one of the "
             "treatments. Their effects are extrapolated, and the average's interval is wider for "
             "it. The report also gives the average without them."
+        )
+    cases = Averages.of(effects.outcomes[""], effects.assignment).cases
+    if cases is not None and cases[0].min() < SHARED_BY:
+        found.append(
+            f"An arm has under {SHARED_BY} patients with the event, so the interval is rough, and "
+            "there is no ratio or E-value."
         )
     if not study.randomised:
         found += [

@@ -11,7 +11,7 @@ from prognos.data.columns import SHARED_BY
 from prognos.effects.analysis import Effects
 from prognos.effects.averages import Averages, e_value
 from prognos.effects.contrast import Contrast
-from prognos.effects.groups import Groups, by_benefit, by_code, ranks, targeting
+from prognos.effects.groups import Groups, by_benefit, named, ranks, targeting
 from prognos.effects.learners import ZERO
 from prognos.effects.rule import Rule
 from prognos.effects.variation import Variation
@@ -104,7 +104,7 @@ def _average(effects: Effects, key: str, arm: int) -> Summary:
     shown = within.enough(arm) and np.count_nonzero(~assignment.overlap) >= SHARED_BY
     centre = np.average(endpoint.observed, weights=weights)
     spread = np.sqrt(np.average((endpoint.observed - centre) ** 2, weights=weights)) + 1e-300
-    as_risks = ratio
+    as_risks, (least, most) = ratio, (0, 1) if endpoint.risk else (-np.inf, np.inf)
     if not endpoint.risk:
         bounds = np.array(list(asdict(difference.estimate).values()))
         as_risks = Estimate(*np.exp(np.clip(LOG_RISK_RATIO * bounds / spread, -20, 20)).tolist())
@@ -114,15 +114,19 @@ def _average(effects: Effects, key: str, arm: int) -> Summary:
         "risk": endpoint.risk,
         "arm": effects.task.labels[arm],
         "suffix": effects.task.suffix(key, arm),
-        "treated": asdict(averages.combined({arm: 1}).estimate),
-        "control": asdict(averages.combined({0: 1}).estimate),
-        "ate": asdict(difference.estimate),
+        "treated": _within(averages.combined({arm: 1}).estimate, least, most),
+        "control": _within(averages.combined({0: 1}).estimate, least, most),
+        "ate": _within(difference.estimate, -most, most),
         "ratio": asdict(ratio),
         "p_value": difference.p_value,
         "unadjusted": float(crude[0] - crude[1]),
         "in_overlap": asdict(within.difference(arm).estimate if shown else Estimate()),
         "e_value": None if assignment.randomised else _e_values(as_risks, difference.p_value),
     }
+
+
+def _within(estimate: Estimate, least: float, most: float) -> Summary:
+    return {key: float(np.clip(value, least, most)) for key, value in asdict(estimate).items()}
 
 
 def _e_values(ratio: Estimate, p_value: float) -> dict[str, float] | None:
@@ -143,7 +147,7 @@ def _contrast(effects: Effects, intake: Intake, arm: int, sign: int) -> Summary:
         "arm": effects.task.labels[arm],
         "heterogeneity": {"p_value": variation.p_value, "of_predictions": variation.predicted},
         "subgroups": {
-            name: asdict(Groups.of(contrast, held_out, by_code(*strata)))
+            name: asdict(Groups.of(contrast, held_out, named(*strata, fitter.cohort.groups)))
             for name, strata in intake.strata.items()
         },
         "by_benefit": asdict(Groups.of(contrast, held_out, by_benefit(contrast, ranked)))["groups"],

@@ -22,6 +22,7 @@ from prognos.errors import listing
 from prognos.study import Study
 from prognos.tasks.base import Facet
 
+IGNORED = "left out by --ignore"
 WIDE = 500
 """Past this many columns they are omics, where zeros and near-perfect markers are ordinary."""
 FOLLOW_UP = re.compile(
@@ -53,7 +54,7 @@ def choose_predictors(
     offered -= taken
     ignored, kept = table.matching(study.ignore, "ignore"), table.matching(study.keep, "keep")
     found = roles.infer(table, sorted(offered - ignored), patients, kept)
-    reasons = dict.fromkeys(offered & ignored, "left out by --ignore") | found.excluded
+    reasons = dict.fromkeys(offered & ignored, IGNORED) | found.excluded
     columns = sorted(offered - reasons.keys())
     kinds = {table.names[column]: kind for column, kind in found.kinds.items()}
     schema, warnings = Schema(tuple(table.names[c] for c in columns), kinds), list[str]()

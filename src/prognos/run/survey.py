@@ -24,7 +24,7 @@ from prognos.run.genomes import as_plink_means, check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
 from prognos.run.named import carried_over, named_columns
 from prognos.run.predictors import Predictors, choose_predictors
-from prognos.run.treatment import without_restatements
+from prognos.run.treatment import adjusting_for_all, uneven_losses, without_restatements
 from prognos.study import Study
 from prognos.tasks import Task
 from prognos.tasks.arms import Arms
@@ -137,8 +137,9 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     else:
         found = choose_predictors(table, own, taken, groups, facets + starts)
     if arms:
+        warnings += uneven_losses(arms, used)
         arms = arms.take(used)
-        found = without_restatements(found, arms, groups)
+        found = without_restatements(adjusting_for_all(found, study), arms, groups)
         y = as_one([*facets, Facet(arms.codes, len(arms))])
     seen = _glimpse(found.block, features, typed)
     original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from prognos.arrays import Array, Floats, Ints
+from prognos.data import roles
+from prognos.data.cells import fold_case
 from prognos.data.columns import SHARED_BY
 from prognos.data.leaks import ONE_SIDED, leaks
 from prognos.errors import InputError, counted, listing
-from prognos.run.predictors import Predictors
+from prognos.run.predictors import IGNORED, Predictors
 from prognos.study import Study
 from prognos.tasks import Survival, Task
 from prognos.tasks.arms import Arms
@@ -77,6 +80,42 @@ def without_restatements(found: Predictors, arms: Arms, groups: Ints) -> Predict
         found.excluded | dict.fromkeys(names, RESTATED),
         [*found.warnings, warning],
     )
+
+
+def adjusting_for_all(found: Predictors, study: Study) -> Predictors:
+    """A baseline column that a guard leaves out may be a confounder, so the user is told."""
+    harmless = (roles.CONSTANT, roles.EMPTY, roles.SPARSE, IGNORED)
+    said = " ".join(found.warnings)
+    lost = {
+        n: why for n, why in found.excluded.items() if why not in harmless and repr(n) not in said
+    }
+    typed = {fold_case(name) for entry in study.features for name in (entry, *entry.split(","))}
+    for name, why in lost.items():
+        if fold_case(name) in typed:
+            raise InputError(
+                f"{name!r} is in --features, but seems to be {why}, and would not be adjusted for. "
+                "Add it to --keep, with its codes as text if it is a category; or drop it."
+            )
+    warning = (
+        f"Left out, and so not adjusted for: {listing(lost)}. The report says why. If one may have "
+        "shaped both the treatment and the outcome, bring it back with --keep."
+    )
+    return replace(found, warnings=found.warnings + [warning] * bool(lost))
+
+
+def uneven_losses(arms: Arms, used: Ints) -> list[str]:
+    """A warning, if the arms lost different shares of their rows."""
+    before, after = (each.members.sum(axis=1) for each in (arms, arms.take(used)))
+    lost, share = before - after, 1 - after.sum() / before.sum()
+    if not 0 < share < 1:
+        return []
+    statistic = ((lost - share * before) ** 2 / before).sum() / (share * (1 - share))
+    each = ", ".join(f"{n:.0%} of {k!r}" for k, n in zip(arms.labels, lost / before, strict=True))
+    warning = (
+        f"The arms lost different shares of their rows: {each}. Unless the baseline columns "
+        "explain who was lost, the effect is biased, even in a trial."
+    )
+    return [warning] * bool(chdtrc(len(arms) - 1, statistic) < 0.01)
 
 
 def followed_in_each(task: Task, y: Array, arms: Arms, study: Study) -> Task:

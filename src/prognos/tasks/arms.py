@@ -12,9 +12,12 @@ from prognos.data.table import Cells, Table
 from prognos.errors import InputError, did_you_mean, listing
 from prognos.tasks.labels import NEGATED, label, rank, spellings, uncoded
 
-CONTROLS = re.compile(
-    r"(.*[-_ ])?(controls?|ctrl?|placebo|pbo|sham)([-_ ](arm|group))?|n|no|none|f|-|untreated"
-    r"|unexposed|reference|comparator|observation|soc|(usual|standard|routine)([-_ ].*)?"
+INERT = re.compile(
+    r"(placebo|pbo|sham|controls?|ctrl?)([-_ ](arm|group))?|n|no|none|f|-|un(treated|exposed)"
+)
+USUAL = re.compile(
+    r".*[-_ ]placebo|reference|comparator|observation|soc"
+    r"|(usual|standard|routine|conventional)([-_ ](of[-_ ])?(care|therapy|treatment))?"
 )
 
 
@@ -35,7 +38,7 @@ class Arms:
             if first is None:
                 first = keys[0]
                 warnings.append(
-                    f"No arm of {table.names[column]!r} is named like a control, so effects are "
+                    f"No one arm of {table.names[column]!r} is plainly the control, so effects are "
                     f"against {spelled[first]!r}. To compare with another, name it with --control."
                 )
         elif (first := category_key(control)) not in spelled:
@@ -77,8 +80,7 @@ def _spelled(cells: Cells, place: str) -> dict[str, str]:
 
 def _inferred(keys: list[str]) -> str | None:
     """The one arm that is named like a control, or else the lowest of numbered ones."""
-    named = [key for key in keys if CONTROLS.fullmatch(uncoded(key))]
-    named = named or [key for key in keys if NEGATED.fullmatch(uncoded(key))]
-    if len(named) == 1:
-        return named[0]
+    for pattern in INERT, USUAL, NEGATED:
+        if named := [key for key in keys if pattern.fullmatch(uncoded(key))]:
+            return named[0] if len(named) == 1 else None
     return keys[0] if all(rank(key)[0] == 0 for key in keys) else None

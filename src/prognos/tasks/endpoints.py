@@ -1,8 +1,9 @@
 """What arms are compared by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,7 @@ class Endpoint:
     """Whether each patient's effect on it is modelled too."""
     harmful: bool = False
     """Whether less is better, unless the user says."""
+    reached: Mask | None = None
+    """Where some are censored: who was followed to the horizon."""
+    apart: Callable[[Ints, Floats], Floats] | None = None
+    """And what `known` is among some rows by themselves, given their weights."""

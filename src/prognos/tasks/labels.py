@@ -23,10 +23,12 @@ NON_EVENTS = re.compile(
     r"(n|no|f|-|neg|negative|absent|none|controls?|ctrl?|alive|living|surviv.*|censored|healthy"
     r"|normal|benign|unaffected|good|low|.*[ _]negative|.*[-_ ]free|.*-)"
 )
-WELCOME = re.compile(
-    r"\b(respon(se|der|ded)|remission|recover\w*|cured?|heal\w*|success\w*|improv\w*|alive|surviv\w*"
-    r"|free|good|favou?rable|quit|abstinen\w+|independent)\b"
+GAINED = re.compile(
+    r"\b(respon(se|der|ded)|remission|recover\w*|cured?|heal(ed|ing)?|success\w*|improv\w*|quit)\b"
 )
+KEPT = re.compile(r"\b(alive|surviv\w*|free|good|favou?rable|abstinen\w+|independent)\b")
+"""As the name of a time to an event, these are what the event ends."""
+SPOILT = re.compile(r"\b(non?|not|never|poor|bad|loss|lost|lack|fail\w*|status|duration|end)\b")
 NEGATED = re.compile(r"(?:non[-_ ]?|(?:no|not|never|did not)[-_ ])(..+)")
 
 
@@ -51,11 +53,13 @@ def eventfulness(key: str) -> int:
     return -1 if NON_EVENTS.fullmatch(key) else bool(EVENTS.fullmatch(key))
 
 
-def welcome(column: str, positive: Label) -> bool:
+def welcome(column: str, positive: Label, timed: bool = False) -> bool:
     """Whether the class is named like a thing to wish for; or, if it is a plain yes, its column."""
     key = uncoded(category_key(positive))
     said = words(column) if key in ("1", "y", "yes", "t") else words(key)
-    return bool(WELCOME.search(said)) and not NEGATED.match(said)
+    return bool(GAINED.search(said) or (KEPT.search(said) and not timed)) and not SPOILT.search(
+        said
+    )
 
 
 def label(value: Any) -> Label:

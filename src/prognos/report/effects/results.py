@@ -21,14 +21,15 @@ from prognos.report.words import BOUNDS, Summary, percent, ratio
 from prognos.tasks.charts import Chart, Series
 
 MOST_MODIFIERS = 10
-FEW = "A dash stands where an arm has under five patients."
+FEW = "A dash stands for under five events, or under five patients or groups followed up in an arm."
 
 
 def averages(summary: Summary) -> Blocks:
     yield Grid(
         "Average effects",
         "What the whole cohort's outcome would be under each treatment, with 95% intervals. Risks "
-        "are in percent, and their changes in percentage points.",
+        "are in percent, and their changes in percentage points. Nothing is adjusted for the "
+        "number of rows of this table.",
         [
             "Outcome",
             "Arm",

@@ -56,7 +56,10 @@ def finding(summary: Summary, average: Summary) -> str:
 
 def proviso(summary: Summary) -> str:
     if summary["treatment"]["randomised"]:
-        return "The arms were randomised, and the estimate is adjusted for chance imbalance."
+        lost = " It assumes that the rows set aside are like the rest." * bool(
+            summary["flow"]["set_aside"]
+        )
+        return f"The arms were randomised, and the estimate is adjusted for chance imbalance.{lost}"
     return (
         "That holds only if the baseline columns include all that shaped both the treatment and "
         "the outcome, which the data cannot show."
@@ -117,6 +120,6 @@ def result_lines(summary: Summary) -> list[str]:
         f"Data:    {data}; {counted(summary['n_trials'], 'candidate')} in "
         f"{summary['seconds']:.1f} s",
         *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
-        advice(summary) if len(summary["rule"]["leaves"]) > 1 else "",
+        advice(summary),
     ]
-    return [printable(line) for line in lines if line]
+    return [printable(line) for line in lines]

@@ -18,7 +18,7 @@ from prognos.errors import InputError, counted, listing
 from prognos.tasks.base import Expansion, Facet, Task
 from prognos.tasks.charts import Chart
 from prognos.tasks.endpoints import Endpoint
-from prognos.tasks.labels import matched
+from prognos.tasks.labels import matched, welcome
 from prognos.tasks.links import cloglog, gompertz
 from prognos.tasks.metrics import Metric
 from prognos.tasks.questions import Question
@@ -285,7 +285,8 @@ class Survival(Task):
         }
 
     def endpoints(self, y: Array, target: str) -> dict[str, Endpoint]:
-        return endpoints(y, self.measures, self.causes, self._when)
+        harmful = not all(welcome(target, cause, timed=True) for cause in self.causes)
+        return endpoints(y, self.measures, self.causes, harmful, self._when, self.apart)
 
     def arms(self, y: Array) -> tuple[Ints, list[str]]:
         return y["cause"], ["Censored", *map(named, self.causes)] if len(self.causes) > 1 else [
