@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -5,6 +6,11 @@ from cohorts import OUTCOMES, TARGETS, clinic
 from playwright.sync_api import sync_playwright
 
 import prognos
+from prognos import executor
+
+# Each worker has a core. Further threads would only wait for each other, unless a test asks.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    executor.cores = lambda: 1
 
 
 @pytest.fixture(autouse=True)

@@ -35,7 +35,7 @@ def searches_of(run):
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("deep")
     clinic(150).to_csv(folder / "clinic.csv", index=False)
-    options = {"trials": 40, "out": folder / "run", "knowledge": folder / "known.db"}
+    options = {"trials": 40, "jobs": 2, "out": folder / "run", "knowledge": folder / "known.db"}
     return prognos.fit(folder / "clinic.csv", "died", **options), folder
 
 
@@ -229,3 +229,8 @@ def test_a_search_in_which_nothing_can_be_fitted_gives_the_cause():
 def test_workers_are_given_their_work_once_and_answer_in_order():
     with sharing([10, 20, 30].__getitem__, None, 2) as run:
         assert list(run([2, 0, 1])) == [30, 10, 20]
+
+
+def test_a_search_that_stands_alone_gives_a_model_however_short_the_budget():
+    run = prognos.fit(clinic(), "died", template="Standardise > Ridge | Discriminant", budget=0.01)
+    assert run.result.assessment.model["auc"].value > 0.75

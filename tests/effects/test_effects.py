@@ -43,7 +43,9 @@ def test_the_average_is_the_textbook_formula_of_the_held_out_models(study):
     scores = m1 - m0 + given * (y - m1) / e1 - ~given * (y - m0) / e0
     ate = study.summary["estimate"]["ate"]
     assert ate["value"] == pytest.approx(treated_mean - control_mean)
-    assert ate["high"] - ate["value"] == pytest.approx(1.96 * stats.sem(scores), rel=0.05)
+    of_models = (each.unsteady.mean(axis=1) for each in (effects.outcomes[""], effects.assignment))
+    error = np.hypot(stats.sem(scores), np.sqrt(np.multiply(*of_models)).sum())
+    assert ate["high"] - ate["value"] == pytest.approx(1.96 * error, rel=0.03)
 
 
 def test_each_patient_gets_an_effect_near_their_own(study):
@@ -213,7 +215,7 @@ def test_a_marker_among_many_genes_is_found():
 
 
 def test_the_order_of_rows_and_the_cores_change_nothing(study):
-    again = compared(treated().sample(frac=1, random_state=1), jobs=1)
+    again = compared(treated().sample(frac=1, random_state=1), jobs=3)
     pd.testing.assert_frame_equal(again.model.predict(NEW), study.model.predict(NEW))
 
 

@@ -9,8 +9,15 @@ from cohorts import OUTCOMES, clinic, risks, tables_of
 from scipy.special import expit, softmax
 
 import prognos
+from prognos.report import page
 
 NEW = clinic(60, 1)
+
+
+@pytest.fixture(autouse=True)
+def only_the_printed_model(monkeypatch):
+    """The rest of the report has its own tests, and takes far longer to draw."""
+    monkeypatch.setattr(page, "SECTIONS", {"": page.SECTIONS["The model in full"]})
 
 
 def printed(task, kind, tmp_path):

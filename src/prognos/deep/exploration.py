@@ -46,7 +46,7 @@ WAYS = {
 """Each way's words, and its log prior."""
 STAKE = 8.0
 """In the blend, a search counts as so many of the portfolio's pipelines."""
-FINAL_SHARE = 0.06
+FINAL_SHARE, HURRY = 0.06, 0.5
 Run = Callable[[Iterable[Probe]], Iterator[list[Attempt]]]
 
 
@@ -62,6 +62,8 @@ class Exploration:
     """Modelled. The searches end when they have reached this or `trials`, between them."""
     hints: Mapping[str, Sequence[Hint]] = field(default_factory=dict)
     processes: int = 0
+    alone: bool = False
+    """Whether the model is to be made of the searches' results and nothing else."""
 
 
 class Searched(Learner, listed=False):
@@ -128,6 +130,7 @@ def explore(
             strategy = WarmStarted(exploration.hints.get(part, ()), strategy)
             folds = folds_within(cohort, outer, space, plan.seed)
             search = Search(cohort, outer, folds, strategy, exploration.fidelity, plan, deadline)
+            search.hurried = deadline.share(HURRY) if exploration.alone else None
             by_part.setdefault(part, []).append(search)
     searches = [search for own in by_part.values() for search in own]
     with sharing(Bench(cohort), executor, exploration.processes) as run:
@@ -233,6 +236,8 @@ def _final_round(searches: list[Search], ledger: Ledger, plan: Plan, single: boo
     if not single and cost > FINAL_SHARE * sum(search.spent for search in searches):
         return None
     listed = Listed(first.space, first.strategy.rng)
+    if first.deadline.passed:
+        winners = [min(winners, key=lambda each: each.loss)]
     listed.proposals = [each.proposal for each in winners]
     whole, deadline = replace(ledger.whole, screen=None), Deadline() if single else first.deadline
     return Search(first.cohort, whole, folds, listed, "full", plan, deadline)

@@ -75,6 +75,8 @@ class Search:
         self.ladder = Ladder(rungs_for(fidelity, len(folds), len(folds[0].train)))
         self.tried: dict[Pipeline, Tried] = {}
         self.asked, self.idle, self.seconds = 0, 0, 0.0
+        self.hurried: Deadline | None = None
+        """If it must give a result: when, without one, it drops all but its leading pipeline."""
 
     @property
     def spent(self) -> float:
@@ -142,7 +144,10 @@ class Search:
         wanted = [
             (t, fold) for t in alive for fold in folds if (fitted[t], fold.index) not in scores
         ]
-        results = yield [Probe(Unit((fitted[t],), f, self.seed, self.deadline)) for t, f in wanted]
+        limits = dict.fromkeys(alive, self.deadline)
+        if self.hurried and not self.elite():
+            limits = dict.fromkeys(alive, self.hurried) | dict.fromkeys(alive[:1], Deadline())
+        results = yield [Probe(Unit((fitted[t],), f, self.seed, limits[t])) for t, f in wanted]
         for (tried, fold), (attempt,) in zip(wanted, results, strict=True):
             tried.cost += self.space.cost(fitted[tried], len(fold.train))
             self.seconds += attempt.seconds

@@ -21,6 +21,8 @@ class Assignment:
     form: Form
     chances: Floats
     """Held out, and shaped `(arms, rows)`."""
+    unsteady: Floats
+    """The variance of their logs."""
     shares: Floats
     patients: float
     randomised: bool
@@ -32,19 +34,21 @@ class Assignment:
         patients = effective_size(cohort.groups, cohort.weights)
         if randomised:
             form = constant(len(fitter.table.names), shares)
-            return cls(form, np.tile(shares[:, None], len(cohort)), shares, patients, True)
+            chances = np.tile(shares[:, None], len(cohort))
+            return cls(form, chances, 0 * chances, shares, patients, True)
         kind = Binary if len(arms) == 2 else Multiclass
         task = kind(arms.labels).fitted_to(arms.codes, cohort.weights, None)
         # No budget cuts it short, since without it nothing is adjusted for.
         crossed = fitter.fit(
             replace(cohort, task=task, y=arms.codes), np.arange(len(cohort)), "effect", Deadline()
         )
-        chances = fitter.held_out(fitter.every(crossed, fitter.table.x))
-        return cls(crossed.form, chances, shares, patients, False)
+        every = fitter.every(crossed, fitter.table.x)
+        unsteady = fitter.unsteady(np.log(np.maximum(every, _least(shares)[:, None, None])))
+        return cls(crossed.form, fitter.held_out(every), unsteady, shares, patients, False)
 
     @property
     def least(self) -> Floats:
-        return np.minimum(LEAST_CHANCE, OF_ITS_SHARE * self.shares)
+        return _least(self.shares)
 
     @cached_property
     def overlap(self) -> Mask:
@@ -59,3 +63,7 @@ class Assignment:
     def between(self, arm: int) -> Floats:
         """The chance of this arm, for one who has either it or the control."""
         return np.asarray(self.bounded[arm] / (self.bounded[arm] + self.bounded[0]))
+
+
+def _least(shares: Floats) -> Floats:
+    return np.minimum(LEAST_CHANCE, OF_ITS_SHARE * shares)

@@ -1,5 +1,6 @@
 """Average effects by augmented inverse weighting (Robins, Rotnitzky and Zhao 1994)."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from prognos.tasks.endpoints import Endpoint
 
 ASTRAY = 0.15
 """How far from one the mean weight for censoring may lie in a part of an arm."""
+REMAINDER = math.sqrt(2)
+"""An arm's bias is about the product of its two models' errors, and two arms' biases add up."""
 UNSEEN_ERROR = 0.5
 """Where an arm has no patients, its model may be off by so many residual deviations."""
 
@@ -54,7 +57,7 @@ class Averages:
     weights: Floats
     groups: Ints
     doubts: Floats
-    """Each arm's further standard error: for what no patient vouches for, and for few events."""
+    """Each arm's further standard error: for the models' errors, and for few events."""
     sizes: Floats
     """How many patients each arm is worth, once weighted."""
     followed: Ints
@@ -80,6 +83,10 @@ class Averages:
         sizes = np.array([effective_size(groups[each > 0], each[each > 0]) for each in shares])
         unseen = (1 - assignment.chances / assignment.bounded)[:, own] @ weights / weights.sum()
         doubts = UNSEEN_ERROR * np.sqrt((shares * about**2).sum(axis=1)) * unseen
+        variances = (
+            each.unsteady[:, own] @ weights / weights.sum() for each in (outcomes, assignment)
+        )
+        doubts = np.hypot(doubts, REMAINDER * np.sqrt(math.prod(variances)))
 
         def patients(among: Mask) -> Ints:
             return np.array([len(np.unique(groups[each & among])) for each in members])

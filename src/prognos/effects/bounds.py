@@ -6,7 +6,6 @@ import numpy as np
 
 from prognos.arrays import Floats
 from prognos.assess.conformal import SideModel
-from prognos.assess.instability import jackknife
 from prognos.effects.fitting import Fitter
 from prognos.effects.learners import Blended
 from prognos.model.branching import Beside
@@ -16,12 +15,9 @@ from prognos.model.forms import Chain, Form
 def variances(fitter: Fitter, blended: Blended, error: float) -> Floats:
     """From the folds' models, the candidates' disagreement, and the average effect's `error`."""
     every = np.array([each.every for each in blended.candidates])
-    saw = 1.0 * np.not_equal.outer(np.arange(len(fitter.folds)), fitter.fold_of)
-    # A new patient's own outcome moves no model. So only models that all saw a row are compared.
-    unsteady = jackknife(blended.every, len(fitter.folds), saw)
     apart = fitter.held_out(every) - fitter.held_out(blended.every)
     shares = blended.weights + 0.01
-    return np.asarray(unsteady + shares @ apart**2 / shares.sum() + error**2)
+    return np.asarray(fitter.unsteady(blended.every) + shares @ apart**2 / shares.sum() + error**2)
 
 
 def spreads(fitter: Fitter, form: Form, effects: Floats, found: Sequence[Floats]) -> Form:

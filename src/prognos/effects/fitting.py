@@ -7,6 +7,7 @@ import numpy as np
 
 from prognos.annotations import Part
 from prognos.arrays import Array, Floats, Ints
+from prognos.assess.instability import jackknife
 from prognos.blocks.table import TABLE, TableBlock
 from prognos.clock import Deadline
 from prognos.cohort import Cohort
@@ -107,6 +108,13 @@ class Fitter:
     def held_out(self, values: Floats) -> Floats:
         """Each row's own fold's, of values shaped `(..., folds, rows)`."""
         return values[..., self.fold_of, np.arange(len(self.cohort))]
+
+    def unsteady(self, values: Floats) -> Floats:
+        """How much they would vary from one cohort to another, by the jackknife."""
+        # A new patient's own outcome moves no model. So only models that saw a row are compared.
+        saw = 1.0 * np.not_equal.outer(np.arange(len(self.folds)), self.fold_of)
+        by_fold = np.moveaxis(values, -2, 0)
+        return jackknife(by_fold, len(self.folds), saw[:, None] if values.ndim > 2 else saw)
 
 
 def folds_for(cohort: Cohort, arms: Arms, seed: int) -> list[Fold]:

@@ -50,6 +50,10 @@ class Outcomes:
         return self.fitter.held_out(self.every)
 
     @cached_property
+    def unsteady(self) -> Floats:
+        return self.fitter.unsteady(self.every)
+
+    @cached_property
     def residuals(self) -> Floats:
         """In each row's own arm. Those who were followed stand for the censored."""
         return self.endpoint.known * (self.endpoint.observed - self.factual)

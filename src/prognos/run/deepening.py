@@ -76,6 +76,7 @@ class Deepening:
             math.inf if study.trials or study.budget else USUAL_COST,
             _hints(study, identities, spaces),
             _processes(study, cohort),
+            _exclusive(study),
         )
         return cls(study, cohort, exploration, reasons, identities)
 
