@@ -9,6 +9,7 @@ from prognos.annotations import Annotations
 from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.base import Block
 from prognos.blocks.genome import Genome
+from prognos.blocks.table import TABLE, TableBlock
 from prognos.clock import Deadline
 from prognos.sample import Sample
 from prognos.tasks import Task
@@ -36,6 +37,12 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def table(self) -> TableBlock:
+        block = self.blocks[TABLE]
+        assert isinstance(block, TableBlock)
+        return block
 
     @property
     def exchangeable(self) -> bool:

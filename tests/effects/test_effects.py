@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from cohorts import tables_of
@@ -241,6 +242,18 @@ def test_the_calculator_gives_the_models_effect(survival, tab, tmp_path):
     shown = tab.locator("output").first.evaluate("o => [o.dataset.value, o.dataset.low]")
     expected = survival.model.predict(NEW[:1])[["effect", "low"]].to_numpy()[0]
     assert np.array(shown, float) == pytest.approx(expected, abs=1e-4)
+
+
+def test_onnx_gives_effects_bounds_and_overlap_with_gaps_in_the_baseline(tmp_path):
+    table = treated(200).assign(marker=lambda t: t.marker.mask(t.index % 5 == 0))
+    model = compared(table, "died", features="severity,marker").model
+    model.export(tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    table.loc[0, "severity"], names = 9, ["effect", "low", "high", "in_overlap"]
+    columns = json.loads(session.get_modelmeta().custom_metadata_map["numbers"])
+    found = session.run(names, {"numbers": table[columns].to_numpy(np.float32)})
+    expected = model.predict(table)[names].to_numpy(float)
+    assert np.transpose(found) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_command_writes_a_run_that_predicts_and_repeats(tmp_path, monkeypatch, capsys):

@@ -77,9 +77,7 @@ class Evidence:
 
     @property
     def table(self) -> TableBlock:
-        block = self.cohort.blocks[TABLE]
-        assert isinstance(block, TableBlock)
-        return block
+        return self.cohort.table
 
     @property
     def y(self) -> Array:

@@ -41,7 +41,7 @@ def pooled(codes: Ints, names: list[str], groups: Ints) -> dict[str, Ints]:
     ]
     if 0 < np.count_nonzero(~np.isin(codes, largest)) < SHARED_BY:
         largest = largest[:-1]
-    parts = {names[c]: np.flatnonzero(codes == c) for c in sorted(largest)}
+    parts: dict[str, Ints] = {names[c]: np.flatnonzero(codes == c) for c in sorted(largest)}
     if len(rest := np.flatnonzero(~np.isin(codes, largest))):
         parts[OTHERS + "*" * (OTHERS in parts)] = rest
     return parts

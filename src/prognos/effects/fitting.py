@@ -54,9 +54,7 @@ class Fitter:
 
     @property
     def table(self) -> TableBlock:
-        block = self.cohort.blocks[TABLE]
-        assert isinstance(block, TableBlock)
-        return block
+        return self.cohort.table
 
     @property
     def fold_of(self) -> Ints:
@@ -132,8 +130,7 @@ def folds_for(cohort: Cohort, arms: Arms, seed: int) -> list[Fold]:
 
 def beside(cohort: Cohort, name: str, values: Floats) -> Cohort:
     """The cohort with these further columns. Among omics they would drown, and stand apart."""
-    block, parts = cohort.blocks[TABLE], dict(cohort.about.parts)
-    assert isinstance(block, TableBlock)
+    block, parts = cohort.table, dict(cohort.about.parts)
     names = distinct_names([*block.names, *[name] * values.shape[1]])
     added = np.arange(len(block.names), len(names))
     if TABLE in parts and len(parts[TABLE].columns) <= NARROW:

@@ -126,6 +126,9 @@ def _plot(chart: Chart) -> Figure:
         ends = min(limits), max(limits)
         axes.plot(ends, ends, **guide)
         axes.set(xlim=ends, ylim=ends)
+    ticks = axes.yaxis.get_major_formatter().format_ticks(axes.get_yticks().tolist())
+    more = 0.02 * max(max(map(len, ticks), default=0) - 4, 0)  # Long ones would push the label out.
+    axes.set_position((place[0] + more, place[1], place[2] - more, place[3]))
     if len(named := [(line, printable(label)[:30]) for line, label in drawn if label]) > 1:
         corner: Any = "lower right" if chart.reference == "diagonal" else "best"
         axes.legend(*zip(*named, strict=True), frameon=False, fontsize=8, loc=corner)

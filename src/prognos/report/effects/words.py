@@ -88,7 +88,7 @@ def advice(summary: Summary) -> str:
     gain, sign = rule["against"][rule["single"]], 1 if outcome["better"] == "higher" else -1
     clear = min(sign * gain["low"], sign * gain["high"]) > 0
     return (
-        f"To {aim(summary)}, a short rule did {'' if clear else 'not clearly '}better than "
+        f"To {aim(summary)}, a short rule was {'' if clear else 'not clearly '}better than "
         f"{arm_of(summary, rule['single'])} for everyone: in patients who did not choose it, the "
         f"change is {amount_said(gain, outcome['risk'])}."
     )
