@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prognos.arrays import Floats
 from prognos.clock import Deadline
 from prognos.effects.assignment import Assignment
 from prognos.effects.averages import Averages
@@ -32,6 +33,10 @@ class Effects:
     outcomes: dict[str, Outcomes]
     blends: dict[tuple[str, int], Blended]
     """For each endpoint that is modelled for each patient, and each arm but the control."""
+    held_out: Floats
+    """Each blend's effects, in that order."""
+    averages: dict[str, Averages]
+    """Of the whole cohort, for every endpoint."""
     form: Form
     uncertainty: tuple[Uncertainty, ...]
 
@@ -53,25 +58,27 @@ def compare(
     view = View(columns, len(arms), len(endpoints))
     measured = {key: each.label for key, each in endpoints.items() if each.individual}
     task = Effect(treatment=arms.name, labels=arms.labels, measured=measured)
-    blends, forms, unsure = {}, list[Form](), []
+    averages = {key: Averages.of(each, assignment) for key, each in outcomes.items()}
+    blends, forms, limits, unsure = {}, list[Form](), [], []
     for key in measured:
         own = replace(view, endpoint=list(endpoints).index(key))
-        averages = Averages.of(outcomes[key], assignment)
+        limit = 1.0 if endpoints[key].risk else UNBOUNDED
         for arm in range(1, len(arms)):
             fitter.progress("modelling the effects", 0.7 + 0.2 * len(forms) / task.width)
             contrast = Contrast(outcomes[key], assignment, arm)
             found = list(candidates(contrast, own, deadline.share(1 / (task.width - len(forms)))))
             blends[key, arm] = blended = Blended.of(fitter, found, LOSSES[loss](contrast))
-            limit = 1.0 if endpoints[key].risk else UNBOUNDED
+            limits.append(limit)
             forms.append(Chain((blended.form(own), Affine(np.zeros(1), np.ones(1), limit))))
-            unsure.append(variances(fitter, blended, averages.difference(arm).error))
+            unsure.append(variances(fitter, blended, averages[key].difference(arm).error))
 
     form = Chain((view.form(assignment.form, models), Beside(tuple(forms), (1,) * len(forms))))
     held_out = np.array([fitter.held_out(each.every) for each in blends.values()])
-    limits = np.array([1.0 if endpoints[key].risk else UNBOUNDED for key, _ in blends])
     chances = Chain((Select(np.arange(columns), columns + task.width), assignment.form))
     uncertainty = (
-        EffectBounds(spreads(fitter, form, held_out, unsure), limits),
+        EffectBounds(spreads(fitter, form, held_out, unsure), np.array(limits)),
         Overlap(chances, assignment.least),
     )
-    return Effects(task, fitter, assignment, balance, outcomes, blends, form, uncertainty)
+    return Effects(
+        task, fitter, assignment, balance, outcomes, blends, held_out, averages, form, uncertainty
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Fitter:
     def table(self) -> TableBlock:
         return self.cohort.table
 
-    @property
+    @cached_property
     def fold_of(self) -> Ints:
         found = np.empty(len(self.cohort), int)
         for fold in self.folds:
@@ -80,7 +81,7 @@ class Fitter:
         chosen = plan(cohort, rows, self.effort, None, self.seed, menu)
         ledger, scorers = cross_fit(cohort, rows, chosen, folds, self.executor, deadline)
         self.trials.extend(replace(trial, scores=None, fits=()) for trial in ledger.trials)
-        width = len(cohort.blocks[TABLE].names)
+        width = len(cohort.table.names)
         form, *apart = (Chain((each.as_form(width), Respond(cohort.task))) for each in scorers)
         return Crossed(form, apart)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from prognos.annotations import Annotations, Part
 from prognos.arrays import Floats
-from prognos.blocks.table import TABLE
 from prognos.clock import Deadline
 from prognos.cohort import Cohort, effective_size
 from prognos.effects.contrast import Contrast, Target
@@ -40,7 +39,7 @@ def candidates(contrast: Contrast, view: View, deadline: Deadline) -> Iterator[C
 
     # An effect often follows how a patient would have fared untreated, so that is a column too.
     cohort = beside(fitter.cohort, PROGNOSIS, outcomes.expected[:1].T)
-    lead, x = view.with_prognosis(outcomes.own[0]), cohort.blocks[TABLE].x
+    lead, x = view.with_prognosis(outcomes.own[0]), cohort.table.x
 
     def regressed(name: str, on: Cohort, target: Target, share: float) -> Candidate:
         crossed = fitter.regress(

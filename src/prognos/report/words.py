@@ -271,6 +271,11 @@ def _added(summary: Summary) -> str:
     return "Machine learning added no clear gain over a plain linear model."
 
 
+def aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+
 def result_lines(summary: Summary, task: Task) -> list[str]:
     """The result in a few lines."""
     said = verdict(summary, task)
@@ -290,7 +295,6 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
         own, baselines = summary["estimate"][key], reversed(summary["baselines"].values())
         others = [figure(each[key]["value"], own["high"]) for each in baselines]
         table.append([task.metrics[key].label, with_interval(own), *others])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     leading = [each["name"] for each in summary["features"][:5] if each["importance"] > 0]
     lines = [
         said.headline,
@@ -302,7 +306,7 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
         f"{drift['overall']:.2f} deviations overall"
         if (drift := summary.get("drift"))
         else "",
-        *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+        *aligned(table),
         signature_line(summary, task) if said.predicts else "",
         genetics_line(summary),
         f"Most important: {', '.join(leading)}" if leading and said.predicts else "",

@@ -9,7 +9,6 @@ import numpy as np
 from prognos.blocks.table import TABLE
 from prognos.data.columns import SHARED_BY
 from prognos.effects.analysis import Effects, compare
-from prognos.effects.averages import Averages
 from prognos.effects.contrast import LOSSES
 from prognos.effects.fitting import Fitter, folds_for
 from prognos.engine import Progress
@@ -48,12 +47,11 @@ class Comparison(Run):
     def _files(self) -> dict[str, bytes]:
         effects, cohort = self.effects, self.intake.cohort
         fitter, labels = effects.fitter, effects.task.labels
-        held_out = np.array([fitter.held_out(each.every) for each in effects.blends.values()])
         columns = {
             "fold": fitter.fold_of + 1,
             "arm": np.array(labels, object)[fitter.arms.codes],
             **cohort.task.observed(cohort.y),
-            **effects.task.numbers(held_out),
+            **effects.task.numbers(effects.held_out),
             "in_overlap": effects.assignment.overlap,
         }
         columns |= {f"p_{k}": p for k, p in zip(labels, effects.assignment.chances, strict=True)}
@@ -84,8 +82,6 @@ def comparison(data: Any, study: Study, started: float, progress: Progress) -> C
 
 def _model(study: Study, intake: Intake, effects: Effects) -> Model:
     block = intake.block
-    places = {name: column for column, name in enumerate(block.names)}
-    order = np.array([places[name] for name in intake.predictors])
     return Model(
         effects.task,
         intake.target,
@@ -94,7 +90,7 @@ def _model(study: Study, intake: Intake, effects: Effects) -> Model:
         Scorer({TABLE: effects.form}, np.zeros(effects.task.width)),
         intake.missing,
         intake.decimal,
-        Profile.of(block.x, block.levels, order),
+        Profile.of(block.x, block.levels, intake.in_file_order(block)),
         effects.uncertainty,
         study.coverage,
         Origin(),
@@ -110,7 +106,7 @@ def _warnings(study: Study, intake: Intake, effects: Effects) -> list[str]:
             "treatments. Their effects are extrapolated, and the average's interval is wider for "
             "it. The report also gives the average without them."
         )
-    cases = Averages.of(effects.outcomes[""], effects.assignment).cases
+    cases = effects.averages[""].cases
     if cases is not None and cases[0].min() < SHARED_BY:
         found.append(
             f"An arm has under {SHARED_BY} patients with the event, so the interval is rough, and "

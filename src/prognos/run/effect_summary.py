@@ -1,7 +1,6 @@
 """A study of a treatment as plain data, for programs and for the report. It holds no row."""
 
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -17,10 +16,10 @@ from prognos.effects.rule import Rule
 from prognos.effects.variation import Variation
 from prognos.explain.conditions import bands
 from prognos.run.intake import Intake
+from prognos.run.summary import Summary, of_intake
 from prognos.study import Study
 
-Summary = dict[str, Any]
-MOST_MODIFIERS, MOST_BALANCED = 60, 200
+MOST_MODIFIERS, MOST_BANDED, MOST_BALANCED = 60, 5, 200
 LOG_RISK_RATIO = 0.91
 """For each standard deviation of a quantity (VanderWeele and Ding 2017)."""
 
@@ -49,11 +48,8 @@ def of_effects(study: Study, intake: Intake, effects: Effects) -> Summary:
             ),
             "randomised": study.randomised,
         },
-        "n_rows": len(intake.positions),
-        "n_groups": int(cohort.groups.max()) + 1,
-        "n_features": len(intake.block.names),
+        **of_intake(intake),
         "n_trials": sum(trial.status != "out of time" for trial in fitter.trials),
-        "flow": {"set_aside": intake.flow, "copies": len(intake.positions) - len(cohort)},
         "metric": study.metric,
         "estimate": {
             scale + each["suffix"]: each[scale] for each in averages for scale in ("ate", "ratio")
@@ -81,9 +77,6 @@ def of_effects(study: Study, intake: Intake, effects: Effects) -> Summary:
             "n_scored": len(intake.positions),
         },
         "failures": sorted({f"{t.pipeline.name}: {t.error}" for t in fitter.trials if t.error}),
-        "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
-        "notes": intake.notes,
-        "warnings": intake.warnings,
     }
 
 
@@ -95,7 +88,7 @@ def _blurred(inside: Mask) -> float:
 
 def _average(effects: Effects, key: str, arm: int) -> Summary:
     outcomes, assignment = effects.outcomes[key], effects.assignment
-    averages, endpoint = Averages.of(outcomes, assignment), outcomes.endpoint
+    averages, endpoint = effects.averages[key], outcomes.endpoint
     difference, weights = averages.difference(arm), averages.weights * endpoint.known
     ratio = averages.ratio(arm)
     members = effects.fitter.arms.members
@@ -142,7 +135,7 @@ def _contrast(effects: Effects, intake: Intake, arm: int, sign: int) -> Summary:
     contrast, blended, fitter = effects.contrast(arm), effects.blends["", arm], effects.fitter
     held_out = fitter.held_out(blended.every)
     variation, ranked = Variation.of(contrast, held_out), ranks(contrast, sign * held_out)
-    curve = targeting(Averages.of(contrast.outcomes, contrast.assignment), arm, ranked)
+    curve = targeting(effects.averages[""], arm, ranked)
     return {
         "arm": effects.task.labels[arm],
         "heterogeneity": {"p_value": variation.p_value, "of_predictions": variation.predicted},
@@ -167,7 +160,7 @@ def _modifiers(contrast: Contrast, held_out: Floats, variation: Variation) -> li
             for rows in members.values()
             if rows.sum() >= SHARED_BY
         )
-        groups = Groups.of(contrast, held_out, members if len(found) < SHARED_BY else {})
+        groups = Groups.of(contrast, held_out, members if len(found) < MOST_BANDED else {})
         found.append(
             {
                 "name": name,

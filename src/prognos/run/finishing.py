@@ -58,8 +58,7 @@ def finished(
         if 0 < len(used) < len(block.names):
             block = block.with_columns(used)
             model = model.narrowed(used, block.schema)
-    places = {name: column for column, name in enumerate(block.names)}
-    order = np.array([places[name] for name in intake.predictors if name in places])
+    order = intake.in_file_order(block)
     profile = Profile.of(block.x[:, : block.held], block.levels[: block.held], order)
     if genome and block.held < len(block.names):
         profile = profile.with_variants(

@@ -65,6 +65,10 @@ class Intake:
         """They name samples, so no public file has them."""
         return in_words(self.unmatched)
 
+    def in_file_order(self, block: TableBlock) -> Ints:
+        places = {name: column for column, name in enumerate(block.names)}
+        return np.array([places[name] for name in self.predictors if name in places])
+
     @property
     def target(self) -> str:
         return self.roles["target" if "target" in self.roles else "event"]

@@ -33,6 +33,20 @@ MOST_ROWS = 5000
 """Of those on which intervals and sets are described."""
 
 
+def of_intake(intake: Intake) -> Summary:
+    """What any study says of its data."""
+    cohort = intake.cohort
+    return {
+        "n_rows": len(intake.positions),
+        "n_groups": int(cohort.groups.max()) + 1,
+        "n_features": len(intake.block.names),
+        "flow": {"set_aside": intake.flow, "copies": len(intake.positions) - len(cohort)},
+        "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
+        "notes": intake.notes,
+        "warnings": intake.warnings,
+    }
+
+
 def of_evidence(
     study: Study,
     intake: Intake,
@@ -67,11 +81,8 @@ def of_evidence(
             "rates": {name: q.rate for name, q in everyone.items() if q.weights.any()},
             "prevalence": study.prevalence,
         },
-        "n_rows": len(intake.positions),
-        "n_groups": int(cohort.groups.max()) + 1,
-        "n_features": len(intake.block.names),
+        **of_intake(intake),
         "n_trials": 0,
-        "flow": {"set_aside": intake.flow, "copies": len(intake.positions) - len(cohort)},
         "metric": study.metric or task.loss_metric,
         "estimate": _plain(assessment.model | over_covariates),
         "baselines": {name: _plain(assessment.baselines[name]) for name in baselines},
@@ -100,9 +111,6 @@ def of_evidence(
             "ancestry": cohort.genome_wide,
             "n_scored": int(np.isin(intake.positions, rows).sum()),
         },
-        "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
-        "notes": intake.notes,
-        "warnings": intake.warnings,
     }
 
 

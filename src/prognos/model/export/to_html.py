@@ -30,13 +30,8 @@ def calculator(model: Model) -> bytes:
     graph, outputs = lowered(model)
     task, results = model.task, []
     for name, label in task.labels_of_outputs.items():
-        bounds = (
-            Instability.names(task, name)
-            if task.risky
-            else EffectBounds.names(name)
-            if effect
-            else ("low", "high")
-        )
+        bounds = Instability.names(task, name) if task.risky else ("low", "high")
+        bounds = EffectBounds.names(name) if effect else bounds
         results.append({"name": name, "label": label or model.target, "bounds": bounds})
     program = {
         "operations": [[each.name, each.inputs, _packed(each.data)] for each in graph.operations],

@@ -3,7 +3,7 @@
 from typing import Any
 
 from prognos.errors import counted, printable
-from prognos.report.words import BOUNDS, Summary, figure, ratio, series_of, with_interval
+from prognos.report.words import BOUNDS, Summary, aligned, figure, ratio, series_of, with_interval
 
 Bounded = dict[str, Any]
 
@@ -111,7 +111,6 @@ def result_lines(summary: Summary) -> list[str]:
                 single(each["unadjusted"], each["risk"]),
             ]
         )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = [
         *(finding(summary, each) for each in main(summary)),
         proviso(summary),
@@ -119,7 +118,7 @@ def result_lines(summary: Summary) -> list[str]:
         f"Arms:    {arms}; {summary['overlap']['share']:.0%} of the patients are in the overlap",
         f"Data:    {data}; {counted(summary['n_trials'], 'candidate')} in "
         f"{summary['seconds']:.1f} s",
-        *("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+        *aligned(table),
         advice(summary),
     ]
     return [printable(line) for line in lines]
