@@ -28,7 +28,6 @@ from prognos.memory.hints import hints_for
 from prognos.model.model import Model, Scorer
 from prognos.run.deepening import Deepening
 from prognos.run.intake import take_in
-from prognos.run.survey import read_for
 from prognos.search.folds import Fold
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import plan
@@ -49,7 +48,7 @@ class Lone:
         warnings.simplefilter("ignore")
         study = Study.checked(**data.roles, effort="thorough", remember=False)
         some = data.train.sample(min(rows, len(data.train)), random_state=0)
-        self.data, self.intake = data, take_in(read_for(some, study), study)
+        self.data, self.intake = data, take_in(some, study)
         self.cohort, self.run = self.intake.cohort, partial(map, Bench(self.intake.cohort))
         deepening = Deepening.of(study, self.cohort, self.intake.header)
         self.space = deepening.exploration.spaces["table"]

@@ -10,7 +10,6 @@ import pandas as pd
 
 from prognos.clock import Deadline
 from prognos.run.intake import take_in
-from prognos.run.survey import read_for
 from prognos.study import Study
 
 TARGETS = {"binary": "died", "multiclass": "stage", "regression": "pressure"}
@@ -95,7 +94,7 @@ def timed_options(table, **options):
 
 def intake_of(data, target="died", **options):
     study = Study.checked(**options if "time" in options else {"target": target, **options})
-    return take_in(read_for(data, study), study)
+    return take_in(data, study)
 
 
 def sample_of(task, rows=300, seed=0):

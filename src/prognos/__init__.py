@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from prognos.run.analysis import fit
     from prognos.run.base import Run
     from prognos.run.inspection import inspect
+    from prognos.run.trajectory import trajectory
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "fit",
     "inspect",
     "load",
+    "trajectory",
     "update",
     "validate",
 ]
@@ -48,6 +50,7 @@ _LAZY = {
     "Run": "run.base",
     "fit": "run.analysis",
     "inspect": "run.inspection",
+    "trajectory": "run.trajectory",
     "update": "run.afterwards",
     "validate": "run.afterwards",
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints
 
-Assay = Literal["plain", "counts", "abundances", "genotypes"]
+Assay = Literal["plain", "counts", "abundances", "genotypes", "records"]
 GENOTYPES = "genotypes"
 """The name of their part."""
 
@@ -21,6 +21,19 @@ class Part:
     assay: Assay = "plain"
     filed: bool = False
     """Whether that is an omics file, and not the study's own table."""
+
+
+@dataclass(frozen=True)
+class Summarised:
+    """The columns that are summaries of events, with each one's window and kind of summary."""
+
+    columns: Ints
+    windows: Ints
+    kinds: Ints
+    timing: Ints
+    """Those that say when a prediction is made, or for when."""
+    step: int | None
+    """For running predictions, the column with the time since the start."""
 
 
 def _none() -> Ints:
@@ -37,6 +50,7 @@ class Annotations:
     sets: Mapping[str, Ints] = field(default_factory=dict)
     merits: Floats | None = None
     """Each column's score on the user's objective."""
+    summaries: Summarised | None = None
 
     @property
     def in_sets(self) -> Ints:

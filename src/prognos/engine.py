@@ -12,6 +12,7 @@ from prognos.assess.assessment import Assessment
 from prognos.assess.bootstrap import assess, favoured
 from prognos.assess.evidence import Evidence
 from prognos.assess.transport import assess_apart
+from prognos.blocks.table import TABLE
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
 from prognos.deep.exploration import Exploration, Explored, explore
@@ -23,6 +24,7 @@ from prognos.search.candidates import baselines_of, candidates_of
 from prognos.search.delivery import Member, merge
 from prognos.search.folds import Fold, make_folds, may_average, revealing
 from prognos.search.ledger import Ledger, Trial
+from prognos.search.phases import Phases
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
@@ -89,9 +91,11 @@ def learn(
         candidates = candidates_of(cohort, ledger, plan)
     progress("estimating performance", 0.85)
     weights = cohort.weights[ledger.rows]
-    if cohort.exchangeable and plan.blended and len(cohort.task.patches) > 1:
-        rivals = candidates, replace(candidates, quilted=True)
-        candidates = favoured(rivals, weights, plan, executor, deadline.share(0.3))
+    rivals = [replace(candidates, quilted=True)] * (len(cohort.task.patches) > 1)
+    if phases := Phases.of(cohort, ledger.rows):
+        rivals = [replace(candidates, phases=phases)]
+    if rivals and cohort.exchangeable and plan.blended:
+        candidates = favoured([candidates, *rivals], weights, plan, executor, deadline.share(0.3))
     (blend,) = candidates.choose(weights[None])
     assessment = _assess(cohort, ledger, candidates, blend, plan, executor, deadline.share(0.6))
     progress("fitting the final model", 0.95)
@@ -240,4 +244,8 @@ def _deliver(
 
 
 def _scorer(members: list[Member], null: Floats, blend: Blend) -> Scorer:
-    return Scorer(merge(members), np.asarray((1 - blend.gains.sum(axis=0)) * null + blend.shift))
+    forms, bias = merge(members), np.asarray((1 - blend.gains.sum(axis=0)) * null + blend.shift)
+    if not (blend.phases and forms):
+        return Scorer(forms, bias.reshape(-1, len(null))[0])
+    mixed = blend.phases.mixing(forms[TABLE], bias + blend.lifts[:, None])
+    return Scorer({TABLE: mixed}, np.zeros(len(null)))

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Refused input. The message names the place, the cause and the mend."""
 
 
+class NoRowsError(InputError):
+    """A table has a header and nothing under it."""
+
+
 class InputWarning(UserWarning):
     """Input that was used, in a way that the user should know of."""
 

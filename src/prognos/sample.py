@@ -89,3 +89,19 @@ class Sample:
         spread = np.maximum(np.square(around.gradient).sum(axis=1, keepdims=True), 1e-12)
         statistic: Floats = (np.square(around.gradient @ self.x) / spread).sum(axis=0)
         return statistic
+
+
+def enriched(strata: Ints, most: int) -> tuple[Ints, Floats]:
+    """About so many rows, as evenly from the strata as can be, and how many each stands for."""
+    sizes = np.bincount(strata)
+    if len(strata) <= most:
+        return np.arange(len(strata)), np.ones(len(strata))
+    ordered = np.sort(sizes[sizes > 0])
+    cap = ((most - np.cumsum(ordered) + ordered) / np.arange(len(ordered), 0, -1)).max()
+    taken = np.minimum(sizes, int(cap))
+    order, ends = np.argsort(strata, kind="stable"), np.cumsum(sizes)
+    each = zip(ends - sizes, sizes, taken, strict=True)
+    rows = np.sort(
+        np.concatenate([order[start + np.arange(n) * size // max(n, 1)] for start, size, n in each])
+    )
+    return rows, (sizes / np.maximum(taken, 1))[strata[rows]]

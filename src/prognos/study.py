@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from prognos import durations
 from prognos.errors import InputError, did_you_mean
 
 Name = Annotated[str, BeforeValidator(str)]
@@ -34,7 +35,13 @@ Sources = Annotated[
 ]
 """Paths, or frames."""
 Effort = Literal["quick", "standard", "thorough"]
-DEEP, TREATMENT = "Deep search", "Treatment"
+Unit = Annotated[
+    Literal["seconds", "minutes", "hours", "days", "weeks", "months", "years"],
+    BeforeValidator(lambda v: (durations.parsed(f"1{v}") or (1, ""))[1] or v),
+]
+DEEP, TREATMENT, RECORDS = "Deep search", "Treatment", "Records"
+SCHEDULE = ("landmark", "every", "index", "index_code", "outcome_code", "windows", "plans")
+LAYOUT = ("event_id", "event_time", "event_variable", "event_value")
 STEERING = (
     "search",
     "trials",
@@ -47,6 +54,7 @@ STEERING = (
 )
 SETTLED = (
     *STEERING,
+    *SCHEDULE,
     "treatment",
     "control",
     "randomised",
@@ -113,6 +121,12 @@ class Study(BaseModel):
     horizons: Times = option(
         (), "Outcome", "TIMES", "When to predict risks for, such as 12,60.", max_length=50
     )
+    horizon_unit: Unit | None = option(
+        None, "Outcome", "UNIT", "Theirs, if not that of --time. Horizons such as 6h imply it."
+    )
+    time_unit: Unit | None = option(
+        None, "Outcome", "UNIT", "Of any times whose column names none, such as hours."
+    )
 
     treatment: Name | None = option(
         None, TREATMENT, "COL", "Estimate this column's effect. --features names the baseline ones."
@@ -124,6 +138,12 @@ class Study(BaseModel):
         "The arm that the others are compared with. Inferred if not given.",
     )
     randomised: bool = option(False, TREATMENT, "", "The arms were allocated at random.")
+    plans: Codes = option(
+        (),
+        TREATMENT,
+        "PLANS",
+        "With --every: such as never,always,from 2d. The first is the control.",
+    )
     better: Literal["higher", "lower"] | None = option(
         None, TREATMENT, "WAY", "Whether a higher or a lower outcome is a benefit."
     )
@@ -167,6 +187,31 @@ class Study(BaseModel):
         "FILE",
         "PLINK, VCF, BCF, BGEN or .raw, joined by --id. Repeatable; takes *.",
     )
+
+    events: Sources = option(
+        (), "More data", "FILE", "Records over time: a table, or MEDS, OMOP or FHIR. Repeatable."
+    )
+
+    landmark: Name | None = option(
+        None, RECORDS, "WHEN", "When to predict: a number, a duration such as 48h, or a column."
+    )
+    every: Name | None = option(None, RECORDS, "STEP", "Predict again at each step, such as 1h.")
+    index: Name | None = option(
+        None, RECORDS, "COL", "When each patient's clock starts, such as the date of admission."
+    )
+    index_code: Codes = option((), RECORDS, "CODES", "The clock starts at the first such event.")
+    outcome_code: Codes = option((), RECORDS, "CODES", "The outcome is the first such event.")
+    windows: Codes = option(
+        (),
+        RECORDS,
+        "SPANS",
+        "How far to look back, such as 6h,2d. Inferred if not given.",
+        max_length=8,
+    )
+    event_id: Codes = option((), RECORDS, "COL", "The events' column for the patient.")
+    event_time: Codes = option((), RECORDS, "COL", "For the time.")
+    event_variable: Codes = option((), RECORDS, "COL", "For the variable.")
+    event_value: Codes = option((), RECORDS, "COL", "For the value. Each is inferred if not given.")
 
     maf: float = option(
         0.01, "Genotypes", "SHARE", "The least allele frequency. Default: 0.01.", ge=0, lt=0.5
@@ -305,6 +350,20 @@ class Study(BaseModel):
     def _steering_means_thorough(cls, given: dict[str, Any]) -> dict[str, Any]:
         steered = any(given.get(name) not in (None, (), []) for name in STEERING)
         return {"effort": "thorough"} | given if steered else given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _horizons_may_have_units(cls, given: dict[str, Any]) -> dict[str, Any]:
+        entries = np.ravel(given.get("horizons", ())).tolist()
+        found = [durations.parsed(text) for entry in entries for text in str(entry).split(",")]
+        timed = [each for each in found if each and each[1]]
+        if not timed or len(timed) < len(found):
+            return given
+        seconds = durations.SECONDS
+        unit = given.get("horizon_unit") if given.get("horizon_unit") in seconds else None
+        unit = unit or min((own for _, own in timed), key=seconds.__getitem__)
+        horizons = [round(amount * seconds[own] / seconds[unit], 9) for amount, own in timed]
+        return given | {"horizons": horizons, "horizon_unit": unit}
 
     @classmethod
     def checked(cls, **options: Any) -> "Study":

@@ -21,7 +21,6 @@ from prognos.executor import sharing
 from prognos.memory.base import KnowledgeBase
 from prognos.memory.records import Identity
 from prognos.run.intake import take_in
-from prognos.run.survey import read_for
 from prognos.study import Study
 
 CHEAP = "Standardise > PCA(most=6) | Clusters > Discriminant | NaiveBayes"
@@ -71,7 +70,7 @@ def test_a_run_is_remembered_without_its_columns_names(saved):
 
 def test_a_study_of_fewer_columns_and_patients_does_not_read_the_first(saved):
     study = Study.checked(target="died", features="age,crp", effort="thorough")
-    intake = take_in(read_for(clinic(150)[:120], study), study)
+    intake = take_in(clinic(150)[:120], study)
     (record,) = KnowledgeBase.at(saved[1] / "known.db").records()
     assert record.resembles(Identity.of(intake.cohort, "table", intake.header))
 

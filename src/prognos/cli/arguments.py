@@ -9,9 +9,9 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from prognos.errors import InputError
-from prognos.study import DEEP, SETTLED, TREATMENT, Study
+from prognos.study import DEEP, RECORDS, SETTLED, TREATMENT, Study
 
-READING = ("Outcome", TREATMENT, "Columns", "More data", "Genotypes", "Reading")
+READING = ("Outcome", TREATMENT, "Columns", "More data", RECORDS, "Genotypes", "Reading")
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,7 +39,14 @@ def parser() -> Parser:
         "Find the best model, and estimate its performance.",
         "TABLE (--target COL | --time COL --event COL) [options]",
     )
-    fit.add_argument("table", type=Path, metavar="TABLE", help="A table, or a run's study.toml.")
+    fit.add_argument(
+        "table",
+        type=Path,
+        nargs="?",
+        default=None,
+        metavar="TABLE",
+        help="A table, a folder of records, or a run's study.toml.",
+    )
     _add_study(fit, list(Study.model_fields))
 
     def with_model(name: str, about: str, usage: str, table: str = "") -> argparse.ArgumentParser:
@@ -56,12 +63,12 @@ def parser() -> Parser:
         (
             "predict",
             "Predict for new patients.",
-            ["omics", "genotypes", "horizons", "coverage", "sheet"],
+            ["omics", "genotypes", "events", "horizons", "coverage", "sheet"],
         ),
         (
             "explain",
             "Show what each column adds to each prediction.",
-            ["omics", "genotypes", "horizons", "sheet"],
+            ["omics", "genotypes", "events", "horizons", "sheet"],
         ),
     ):
         rows = with_model(name, about, "[--out FILE]", "The patients.")
@@ -72,6 +79,11 @@ def parser() -> Parser:
             help="CSV, TSV or Parquet. Default: standard output.",
         )
         _add_study(rows, options)
+    rows.add_argument(
+        "--patient",
+        metavar="ID",
+        help="With --events and --out FILE.html: draw this patient's trajectory.",
+    )
 
     for name, about, unused in (
         (

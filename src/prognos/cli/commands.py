@@ -3,7 +3,8 @@
 import shlex
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
 MOST_WARNINGS = 10
 
 
-def fit(table: Path, started: float, **options: Any) -> None:
-    if table.suffix.lower() == ".toml":
+def fit(table: Path | None, started: float, **options: Any) -> None:
+    if table is None and len(options.get("events", ())) != 1:
+        raise InputError("the following arguments are required: TABLE. See 'prognos fit --help'.")
+    if table and table.suffix.lower() == ".toml":
         sources, stored = read_study(table)
         for recorded in sources:
             now = Source.of(recorded.path)
@@ -70,8 +73,28 @@ def predict(started: float, **options: Any) -> None:
     _for_each_row(Model.columns, **options)
 
 
-def explain(started: float, **options: Any) -> None:
-    _for_each_row(Model.explanations, **options)
+def explain(started: float, patient: str | None = None, **options: Any) -> None:
+    out = options.get("out")
+    if not (patient or (out and out.suffix.lower() in (".html", ".htm"))):
+        return _for_each_row(Model.explanations, **options)
+    if not out or out.suffix.lower() not in (".html", ".htm"):
+        raise InputError("--patient draws a page, so it needs --out FILE.html.")
+    from prognos.run.trajectory import trajectory
+
+    model, table = options.pop("model"), options.pop("table")
+    _spare(out, model, model / "report.html")
+    with _warnings_told():
+        trajectory(load(model, options.pop("trust", False)), table, patient=patient, **options)
+    print(f"Saved as {out}")
+    return None
+
+
+@contextmanager
+def _warnings_told() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield
+    _warn([str(each.message) for each in caught])
 
 
 def _for_each_row(
@@ -82,11 +105,12 @@ def _for_each_row(
     trust: bool = False,
     **options: Any,
 ) -> None:
-    _spare(out, model, table)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
+    beside = (
+        Path(each) for name in ("omics", "genotypes", "events") for each in options.get(name, ())
+    )
+    _spare(out, model, table, *beside)
+    with _warnings_told():
         columns = work(load(model, trust), table, **options)
-    _warn([str(each.message) for each in caught])
     if out:
         write_table(out, columns)
     else:
@@ -101,8 +125,8 @@ def export(
     print(f"Saved as {out}")
 
 
-def _spare(out: Path | None, model: Path, other: Path) -> None:
-    inputs = [path for path in (other, model, model / FILE_NAME) if path.exists()]
+def _spare(out: Path | None, model: Path, *others: Path) -> None:
+    inputs = [path for path in (*others, model, model / FILE_NAME) if path.exists()]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise InputError(f"{out} is one of the inputs. Choose another --out.")
 

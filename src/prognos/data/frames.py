@@ -129,15 +129,15 @@ def _too_long(numbers: Floats) -> Mask:
     return np.asarray((np.abs(numbers[:100]) > EXACT).any(axis=0))
 
 
-def frame_like(data: object, columns: dict[str, Array]) -> Any:
+def frame_like(data: object, columns: dict[str, Array], aligned: bool = True) -> Any:
     """The columns as the kind of frame that `data` is, and as pandas for anything else."""
     if is_frame(data, "polars"):
         return to_polars(columns)
     import pandas as pd
 
-    index = None
-    if isinstance(data, pd.DataFrame):  # A patient may have a row for each of several outputs.
-        index = data.index.repeat(len(next(iter(columns.values()))) // max(len(data), 1))
+    index, rows = None, len(next(iter(columns.values())))
+    if aligned and isinstance(data, pd.DataFrame) and not rows % max(len(data), 1):
+        index = data.index.repeat(rows // max(len(data), 1))  # A row for each of several outputs.
     return pd.DataFrame({name: _natural(values) for name, values in columns.items()}, index=index)
 
 

@@ -17,6 +17,10 @@ CAUSES = 10
 ARMS = 10
 VARIANTS = 2_000_000
 PACKED_BYTES = 100 * GB
+VARIABLES = 500_000
+PLAN_STEPS = 12
+STEPS = 2_000_000
+"""Of running predictions, for all patients together."""
 
 
 def check_size(source: str, size: int) -> None:
@@ -29,6 +33,10 @@ def check_size(source: str, size: int) -> None:
 
 def check_expansion(source: str, size: int, expanded: int) -> None:
     check_size(source, expanded)
+    check_ratio(source, size, expanded)
+
+
+def check_ratio(source: str, size: int, expanded: int) -> None:
     if expanded > max(ANY_EXPANSION, EXPANSION * size):
         raise InputError(
             f"{source} decompresses to over {EXPANSION} times its size, which is the limit. If it "
@@ -51,4 +59,20 @@ def check_calls(source: str, variants: int, people: int, bits: int) -> None:
         raise InputError(
             f"{source} passes the limit of {VARIANTS:,} variants, or of {PACKED_BYTES // GB} GB "
             "once packed. Keep the genotyped or the common variants."
+        )
+
+
+def check_variables(source: str, count: int) -> None:
+    if count > VARIABLES:
+        raise InputError(
+            f"{source} passes the limit of {VARIABLES:,} different variables and coded values. "
+            "Remove any free text, and check --event-variable."
+        )
+
+
+def check_steps(count: float) -> None:
+    if count > STEPS:
+        raise InputError(
+            f"That makes {count:,.0f} predictions, and the limit is {STEPS:,}. Give a longer "
+            "--every, or fewer patients."
         )

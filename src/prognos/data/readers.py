@@ -40,6 +40,12 @@ def read_table(data: Any, request: Request | None = None) -> Table:
     return table
 
 
+def format_of(path: Path) -> tuple[str, str]:
+    suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    known = (reader for suffixes, reader in FORMATS.items() if suffix in suffixes)
+    return next(known, ("delimited", "a text file"))
+
+
 def _read(data: Any, request: Request) -> Table:
     if isinstance(data, Table):
         return data
@@ -51,9 +57,7 @@ def _read(data: Any, request: Request) -> Table:
         kind = type(data).__name__
         raise InputError(f"A table is a path, or a pandas or Polars DataFrame; not a {kind}.")
     path = Path(data).expanduser()
-    suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
-    known = (reader for suffixes, reader in FORMATS.items() if suffix in suffixes)
-    module, kind = next(known, ("delimited", "a text file"))
+    module, kind = format_of(path)
     if request.sheet is not None and module != "excel":
         raise InputError(f"{path} is not a workbook, so --sheet does not apply.")
     with reading(path, kind):

@@ -68,6 +68,8 @@ class Table:
     subject: int | None = None
     """The column that names the patient."""
     about: str = ""
+    units: dict[int, str] = field(default_factory=dict)
+    """Columns of typed dates or lengths of time that were made numbers of days, and which."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -149,7 +151,7 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         """These rows, keeping no value that only other rows hold."""
-        if len(rows) == len(self):
+        if np.array_equal(rows, np.arange(len(self))):
             return self
         texts = {}
         for column, cells in self.texts.items():

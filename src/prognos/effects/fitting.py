@@ -134,8 +134,8 @@ def beside(cohort: Cohort, name: str, values: Floats) -> Cohort:
     block, parts = cohort.table, dict(cohort.about.parts)
     names = distinct_names([*block.names, *[name] * values.shape[1]])
     added = np.arange(len(block.names), len(names))
-    if TABLE in parts and len(parts[TABLE].columns) <= NARROW:
-        parts[TABLE] = Part(np.append(parts[TABLE].columns, added))
+    if (own := parts.get(TABLE)) and (len(own.columns) <= NARROW or own.assay == "records"):
+        parts[TABLE] = replace(own, columns=np.append(own.columns, added))
     else:
         parts[distinct_names([*parts, name])[-1]] = Part(added)
     x = np.hstack([block.x, values], dtype=np.float32)

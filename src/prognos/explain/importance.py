@@ -1,18 +1,21 @@
 """Out-of-fold permutation importance. Predictors that say the same thing are shuffled together."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from prognos.annotations import Annotations
 from prognos.arrays import Floats, Ints
-from prognos.assess.evidence import Evidence
+from prognos.assess.evidence import Evidence, Jury
+from prognos.assess.intervals import Estimate
 from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE
 from prognos.clock import Deadline
 from prognos.executor import Executor
+from prognos.sample import enriched
 from prognos.search.pipeline import generator
 
 MOST_COLUMNS, OF_A_WIDE_TABLE = 100, 25
@@ -34,44 +37,90 @@ class Importance:
     shuffled_with: list[str]
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """Some of the scored rows, each with the scorer that never saw it."""
+
+    evidence: Evidence
+    places: Sequence[Ints]
+    """Among the evidence's rows, for each of its parts."""
+    jury: Jury
+
+    @classmethod
+    def at_random(cls, evidence: Evidence, wanted: int) -> "HeldOut":
+        """Where there are few, each comes several times, to be shuffled differently."""
+        rng = generator(evidence.seed, "importance")
+        places = [
+            np.resize(rng.permutation(own), -(-len(own) * wanted // len(evidence.rows)))
+            for _, own in evidence.parts
+        ]
+        return cls(evidence, places, evidence.jury(np.concatenate(places)))
+
+    @classmethod
+    def enriched(cls, evidence: Evidence, most: int) -> "HeldOut":
+        """With more than their share of rare outcomes, which then count for less."""
+        chosen, factors = enriched(evidence.task.strata(evidence.y), most)
+        places = [np.intersect1d(own, chosen) for _, own in evidence.parts]
+        jury = evidence.jury(every := np.concatenate(places))
+        weights = jury.weights * factors[np.searchsorted(chosen, every)]
+        return cls(evidence, places, replace(jury, weights=weights / weights.mean()))
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.evidence.rows[np.concatenate(self.places)]
+
+    @cached_property
+    def x(self) -> Floats:
+        return self.evidence.table.read(self.rows)
+
+    def predicted(self, x: Floats) -> Floats:
+        ends = pairwise([0, *np.cumsum(list(map(len, self.places)))])
+        each = zip(self.evidence.parts, ends, strict=True)
+        scores = [
+            scorer({TABLE: x[start:end]}) for (scorer, _), (start, end) in each if end > start
+        ]
+        return self.evidence.task.respond(np.hstack(scores))
+
+    def _loss(self, x: Floats) -> Floats:
+        return self.jury.values(self.evidence.task.loss_metric, self.predicted(x))
+
+    @cached_property
+    def _intact(self) -> tuple[Floats, Callable[[Ints], Floats]]:
+        return self._loss(self.x), _depths(self.x, self.evidence.cohort.about)
+
+    def rise(self, columns: Ints) -> Estimate:
+        """In the loss metric, when these columns are shuffled together."""
+        (intact, depths), shuffled = self._intact, self.x.copy()
+        # Values come from all the folds, since one fold may hold very few.
+        rng, depth = generator(self.evidence.seed, int(columns[0])), depths(columns)
+        order, weights = rng.permutation(len(depth)), self.jury.weights
+        if self.evidence.cohort.about.summaries:
+            order = rng.choice(len(weights), len(weights), p=weights / weights.sum())
+        shuffled[:, columns] = (self.x[:, columns] / depth)[order] * depth
+        return self.jury.estimate(self._loss(shuffled) - intact)
+
+
 def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> list[Importance]:
     """How much the loss metric worsens when each column is shuffled, most important first.
 
     In a wide table only the columns that the model relies on most are tried, and under a budget
     only as many as there is time for.
     """
-    task, table, relied_on = evidence.task, evidence.table, evidence.relied_on()
+    table, relied_on = evidence.table, evidence.relied_on()
     if not len(relied_on) or deadline.passed:
         return []
     wide, scored = len(table.names) * FEWEST_ROWS > MOST_CELLS, len(evidence.rows)
     room = MOST_ROWS if evidence.cohort.genome_wide else MOST_CELLS // len(table.names)
-    wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), room), 100)
-    rng = generator(evidence.seed, "importance")
-    places = [
-        np.resize(rng.permutation(own), -(-len(own) * wanted // scored))
-        for _, own in evidence.parts
-    ]
-    x, ends = table.read(evidence.rows[np.concatenate(places)]), np.cumsum(list(map(len, places)))
-    jury = evidence.jury(np.concatenate(places))
-
-    def loss(rows: Floats) -> Floats:
-        each = zip(evidence.parts, pairwise([0, *ends]), strict=True)
-        scores = np.hstack([scorer({TABLE: rows[slice(*span)]}) for (scorer, _), span in each])
-        return jury.values(task.loss_metric, task.respond(scores))
-
-    intact, depths = loss(x), _depths(x, evidence.cohort.about)
+    if evidence.cohort.about.summaries:
+        wide, held_out = True, HeldOut.enriched(evidence, MOST_ROWS)
+    else:
+        wanted = max(min(np.clip(scored, FEWEST_ROWS, MOST_ROWS), room), 100)
+        held_out = HeldOut.at_random(evidence, wanted)
 
     def worsening(columns: Ints) -> list[Importance]:
         if deadline.passed:
             return []
-        shuffled = x.copy()
-        # Values come from all the folds, since one fold may hold very few.
-        order, depth = (
-            generator(evidence.seed, int(columns[0])).permutation(len(x)),
-            depths(columns),
-        )
-        shuffled[:, columns] = (x[:, columns] / depth)[order] * depth
-        rise, names = jury.estimate(loss(shuffled) - intact), [table.names[j] for j in columns]
+        rise, names = held_out.rise(columns), [table.names[j] for j in columns]
         if rise.value is None or rise.low is None or rise.high is None:
             return []
         if columns[0] in variants:  # A locus goes by its leading variant.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from prognos.model.forms import Form
 from prognos.model.profile import Profile, normal_marks, normal_scores
 from prognos.model.shapley import share_out, walked
 from prognos.tasks import Task
+
+if TYPE_CHECKING:
+    from prognos.records.history import History
 
 ROWS_AT_ONCE, CELLS_AT_ONCE = 256, 1 << 21
 MOST_LEFT_OUT, OF_A_WIDE_TABLE, MOST_VARIANTS = 100, 10, 100
@@ -29,6 +33,8 @@ class Explainer:
     form: Form
     schema: Schema
     profile: Profile
+    summarised: Ints
+    """The columns that are summaries of events."""
 
     def score(self, x: Floats) -> Floats:
         return self.form(x).T
@@ -38,7 +44,9 @@ class Explainer:
         found = self.task.linked(predicted) if linked else self.task.outputs(predicted)
         return np.array([found[name] for name in self.names])
 
-    def columns(self, x: Floats, executor: Executor) -> list[tuple[str, Array]]:
+    def columns(
+        self, x: Floats, executor: Executor, history: "History | None" = None
+    ) -> list[tuple[str, Array]]:
         """Each has a row for each patient and output, with one patient's together."""
         step = int(np.clip(CELLS_AT_ONCE // (x.shape[1] * len(self.names)), 8, ROWS_AT_ONCE))
         order, names = self.profile.order, self.schema.names
@@ -55,21 +63,21 @@ class Explainer:
             part = np.asarray(x[start : start + step], float)
             shares = self.contributions(part).swapaxes(1, 2)
             rest, changes = shares[:, pooled].sum(axis=1), self.without(part, left_out)
+            own = history and history.take(np.arange(start, start + len(part)))
             return (
                 shares[:, order],
                 rest,
                 self.score(part),
                 changes,
-                *self.next_test(part, left_out),
+                *self.advice(part, left_out, own),
             )
 
         parts = zip(*executor.map(of_rows, range(0, len(x), step)), strict=True)
-        shares, rest, scores, changes, best, worth = (
-            np.concatenate(each, axis=-1) for each in parts
-        )
+        shares, rest, scores, changes, *advice = (np.concatenate(each, axis=-1) for each in parts)
         links = self.outputs(scores)
         baseline = self.outputs(self.score(self.profile.typical[None].astype(float)))
         columns = [
+            *(history.timing(ahead=True) if history else ()),
             ("output", np.array(self.names, object)[:, None]),
             ("prediction", self.outputs(scores, linked=False)),
             ("link", links),
@@ -80,8 +88,7 @@ class Explainer:
                 (f"without {names[j]}", each - links)
                 for j, each in zip(left_out, changes, strict=True)
             ),
-            ("measure_next", np.array([*names, ""], object)[best]),
-            ("expected_change", worth),
+            *zip(("measure_next", "expected_change", "measure_in"), advice, strict=False),
         ]
         return [(name, np.broadcast_to(each, links.shape).T.ravel()) for name, each in columns]
 
@@ -100,6 +107,18 @@ class Explainer:
         typical = self.profile.typical[columns[place]]
         links[place, :, row] = self._changed(x, row, columns[place], typical, linked=True).T
         return links
+
+    def advice(self, x: Floats, columns: Ints, history: "History | None") -> tuple[Array, ...]:
+        """What to measure next, and how much that may change the prediction; with events, when."""
+        if not (history and history.records.tests):
+            best, change = self.next_test(x, np.setdiff1d(columns, self.summarised))
+            return np.array([*self.schema.names, ""], object)[best], change
+        from prognos.records.sensing import Sensor
+
+        def predict(rows: Floats) -> Floats:
+            return self.task.outputs(self.task.respond(self.score(rows)))[self.task.leading[0]]
+
+        return Sensor(history, self.summarised, predict).advice(x)
 
     def next_test(self, x: Floats, columns: Ints) -> tuple[Ints, Floats]:
         """The missing column whose likely results spread the prediction most, and that spread.

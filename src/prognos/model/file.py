@@ -20,6 +20,7 @@ import numpy as np
 
 from prognos.arrays import Array
 from prognos.data.columns import Category, Date, Number
+from prognos.data.events.layout import Layout
 from prognos.data.genotypes.variants import Variants
 from prognos.data.schema import Schema
 from prognos.errors import InputError, optional
@@ -30,13 +31,16 @@ from prognos.model.opted_in import Borrowed
 from prognos.model.profile import Origin, Profile
 from prognos.model.trees import Trees
 from prognos.model.uncertainty import UNCERTAINTIES
+from prognos.records.catalogue import Catalogue
+from prognos.records.stored import Records, Schedule
 from prognos.tasks import TASKS
 
 FILE_NAME = "model.prognos"
 FORMAT, VERSION = "prognos model", 1
 TYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
 LARGEST = 2 << 30
-PARTS = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile, Variants)
+PARTS: tuple[type, ...] = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile, Variants)
+PARTS += (Records, Layout, Schedule, Catalogue)
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in (*PARTS, *TASKS)} | FORMS | UNCERTAINTIES
 
 

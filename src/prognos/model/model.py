@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -31,14 +31,24 @@ from prognos.model.forms import Affine, Chain, Form, constant
 from prognos.model.narrowing import reading_only
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Predicted, Uncertainty
-from prognos.tasks import Task
+from prognos.records.stored import Records
+from prognos.tasks import Survival, Task
 
 if TYPE_CHECKING:
     from prognos.data.genotypes.reading import Genotypes
+    from prognos.records.history import History
 
 Part = TypeVar("Part")
 CELLS_AT_ONCE = 1 << 15
 """Few enough that what the forms make of them stays in the processor's cache."""
+
+
+class Inputs(NamedTuple):
+    table: Table
+    """With a row for each prediction."""
+    x: Floats
+    """The same rows, as the forms take them."""
+    history: "History | None"
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,8 @@ class Model:
     """The schema's columns that came from each omics file."""
     variants: Variants | None = None
     """The schema's last columns, if they came from genotype files."""
+    records: Records | None = None
+    """How events give the columns just before those, if there were any."""
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
@@ -112,8 +124,11 @@ class Model:
         form = reading_only(columns, width, self.scorer.forms[TABLE])
         seen = partial(reading_only, np.append(columns, width + np.arange(scores)), width + scores)
         variants = columns[columns >= self.held] - self.held
+        own = columns[np.isin(columns, self.summarised)] - len(self.filed.names)
         return replace(
             self,
+            records=self.records
+            and replace(self.records, catalogue=self.records.catalogue.take(own)),
             schema=schema,
             scorer=replace(self.scorer, forms={TABLE: form}),
             uncertainty=tuple(each.with_forms(seen) for each in self.uncertainty),
@@ -132,17 +147,23 @@ class Model:
         """A row of predictions for each row of a path, or of a pandas or Polars frame.
 
         They come as the kind of frame that came in, and as pandas for a path. A model of the time
-        to an event takes any `horizons` within its follow-up. `omics` and `genotypes` are joined
-        as in `fit`.
+        to an event takes any `horizons` within its follow-up. `omics`, `genotypes` and `events`
+        are joined as in `fit`.
         """
-        return frame_like(data, self.columns(data, sheet, horizons, coverage, **files))
+        return frame_like(
+            data, self.columns(data, sheet, horizons, coverage, **files), self._aligned
+        )
 
     def explain(self, data: Any, sheet: str | None = None, horizons: Any = (), **files: Any) -> Any:
         """Each column's contribution to each prediction, with a row for each patient and output."""
-        return frame_like(data, self.explanations(data, sheet, horizons, **files))
+        return frame_like(data, self.explanations(data, sheet, horizons, **files), self._aligned)
 
     def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
         """Write `html`, `onnx` or `sklearn`. If `to` does not say which, the suffix does."""
+        if self.records:
+            raise InputError(
+                "A model of --events cannot be exported, since only Prognos makes its summaries."
+            )
         path = Path(path).expanduser()
         match to or path.suffix.lower()[1:]:
             case "html":
@@ -165,7 +186,7 @@ class Model:
     ) -> dict[str, Array]:
         """What `predict` gives, as plain arrays."""
         task, coverage = self._asked(horizons, coverage)
-        table, x = self.inputs(data, sheet, **files)
+        table, x, history = self.inputs(data, sheet, **files)
 
         def predict(part: Floats) -> dict[str, Array]:
             scores = self.scorer({TABLE: part})
@@ -183,45 +204,81 @@ class Model:
         if isinstance(x, Genotyped):
             untyped = x.calls.lacking(self._reliance[self.held :])[x.people] > MOST_ABSENT
             columns["in_range"][untyped], columns["outside"][untyped] = False, "genotypes"
+        if history:
+            columns, rows = history.by_horizon(columns)
+            return self._with_id(table.take(rows), [*history.take(rows).timing(), *columns.items()])
         return self._with_id(table, list(columns.items()))
 
     def explanations(
         self, data: Any, sheet: str | None = None, horizons: Any = (), **files: Any
     ) -> dict[str, Array]:
         """What `explain` gives, as plain arrays."""
+        task = self._asked(horizons, None)[0]
+        table, x, history = self.inputs(data, sheet, **files)
+        explainer = self.explainer(
+            task, list(task.labels_of_outputs) if np.size(horizons) else task.leading
+        )
+        with threads(None) as executor:
+            return self._with_id(
+                table, explainer.columns(x, executor, history), len(explainer.names)
+            )
+
+    def at(self, horizons: Any) -> "Model":
+        return replace(self, task=self._asked(horizons, None)[0])
+
+    def explainer(self, task: Task, names: Sequence[str]) -> Explainer:
         if self.profile is None:
             raise InputError("This model's file describes no typical patient. Fit the model again.")
-        task, (table, x) = self._asked(horizons, None)[0], self.inputs(data, sheet, **files)
-        names = list(task.labels_of_outputs) if np.size(horizons) else task.leading
-        explainer = Explainer(task, names, self.form, self.schema, self.profile)
-        with threads(None) as executor:
-            return self._with_id(table, explainer.columns(x, executor), len(names))
+        return Explainer(task, names, self.form, self.schema, self.profile, self.summarised)
 
     def inputs(
-        self, data: Any, sheet: str | None = None, omics: Any = (), genotypes: Any = ()
-    ) -> tuple[Table, Floats]:
-        """The table as it was read, and its rows as the forms take them."""
-        omics, genotypes = (s if isinstance(s, list | tuple) else [s] for s in (omics, genotypes))
-        request = Request(
-            (self.id,) if self.id else (), self.tabled.names, sheet, None, self.decimal
+        self,
+        data: Any,
+        sheet: str | None = None,
+        omics: Any = (),
+        genotypes: Any = (),
+        events: Any = (),
+    ) -> Inputs:
+        omics, genotypes, events = (
+            s if isinstance(s, list | tuple) else [s] for s in (omics, genotypes, events)
         )
-        table = read_table(data, request)
-        if self.missing:
-            table = without_codes(table, self.missing, required=False)
+        notes, history = list[str](), None
+        if self.records:
+            from prognos.records.history import History  # It loads Polars and Numba.
+
+            read = partial(self._table, sheet=sheet)
+            history, table = History.for_predicting(
+                self.records, data, read, str(self.id), events, notes
+            )
+        elif events:
+            raise InputError("This model was fitted without --events. Drop it.")
+        else:
+            table = self._table(data, sheet)
         files, typed = read_omics(omics, table, self.id), self.genotypes(genotypes, table, self.id)
         beside: list[Joined] = [*files, *filter(None, [typed])]
         for each in beside:
             if (each.rows < 0).any():
                 lacking = in_words(unmatched_samples([each], table, self.id))[0]
                 raise InputError(f"{lacking} Add them, or drop their rows.")
-        notes = [*table.notes, *(typed.notes if typed else ())]
+        notes += [*table.notes, *(typed.notes if typed else ())]
         x = self.encode(table, files, notes)
+        if history:
+            rows = history.moments.rows
+            table, typed = table.take(rows), typed and typed.take(rows)
+            x = np.hstack([x[rows], history.summaries(notes)])
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=4)
-        return table, Genotyped.of(x, typed.calls, typed.rows) if typed else x
+        return Inputs(table, Genotyped.of(x, typed.calls, typed.rows) if typed else x, history)
+
+    def _table(self, data: Any, sheet: str | None) -> Table:
+        request = Request(
+            (self.id,) if self.id else (), self.filed.names, sheet, None, self.decimal
+        )
+        table = read_table(data, request)
+        return without_codes(table, self.missing, required=False) if self.missing else table
 
     def encode(self, table: Table, files: Sequence[Omics], notes: list[str]) -> Floats:
-        """The columns that are not genotypes."""
+        """The columns of the table and of any omics files."""
         if files and not self.files:
             raise InputError(
                 "This model was fitted without --omics. Give its columns in the table."
@@ -229,7 +286,7 @@ class Model:
         absent = [file for file, own in self.wanted.items() if own and table.find(own[0]) is None]
         if absent and not files:
             raise InputError(f"This model needs --omics too: the features of {listing(absent)}.")
-        return self.tabled.encode(joined(table, files, self.wanted) if files else table, notes)
+        return self.filed.encode(joined(table, files, self.wanted) if files else table, notes)
 
     def genotypes(self, sources: Sequence[Any], table: Table, id: str | None) -> "Genotypes | None":
         """The model's variants in these files."""
@@ -259,8 +316,20 @@ class Model:
         return len(self.schema.names) - len(self.variants or ())
 
     @cached_property
-    def tabled(self) -> Schema:
-        return replace(self.schema, names=self.schema.names[: self.held])
+    def summarised(self) -> Ints:
+        """The columns that are summaries of events."""
+        return np.arange(
+            self.held - len(self.records.catalogue.names if self.records else ()), self.held
+        )
+
+    @cached_property
+    def filed(self) -> Schema:
+        """Those before them."""
+        return replace(self.schema, names=self.schema.names[: self.held - len(self.summarised)])
+
+    @property
+    def _aligned(self) -> bool:
+        return not (self.records and (self.records.schedule.every or self.records.doubled))
 
     def scores(self, x: Floats) -> Floats:
         """Shaped `(width, rows)`."""
@@ -279,7 +348,12 @@ class Model:
             return self.task, self.coverage
         from prognos.study import Study  # Importing the package does not wait for Pydantic.
 
-        study = Study.checked(horizons=horizons, coverage=coverage or self.coverage)
+        unit = self.task.unit if isinstance(self.task, Survival) else ""
+        study = Study.checked(
+            horizons=horizons, coverage=coverage or self.coverage, horizon_unit=unit or None
+        )
+        if study.horizon_unit and not unit:
+            raise InputError("The model's times have no unit, so give --horizons as bare numbers.")
         return self.task.at(study.horizons) if study.horizons else self.task, study.coverage
 
     def _with_id(

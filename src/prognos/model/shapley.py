@@ -35,10 +35,12 @@ def share_out(form: Form, x: Floats, owner: Ints, slopes: Floats, shares: Floats
             for part, own in zip(core.forms, core.split(slopes), strict=True):
                 share_out(part, x, owner, own, shares)
         case Combine():
-            both = np.hstack([core.left(x), core.right(x)])
-            rises = walked(lambda v: combined(core.operation, v[:, :1], v[:, 1:]), both)[0]
-            for side, part in enumerate((core.left, core.right)):
-                share_out(part, x, owner, slopes * rises[:, [side]], shares)
+            pairs = np.stack([core.left(x).T, core.right(x).T], axis=-1)
+            each = (
+                walked(lambda v: combined(core.operation, v[:, :1], v[:, 1:]), p) for p in pairs
+            )
+            for part, rises in zip((core.left, core.right), np.vstack(list(each)).T, strict=True):
+                share_out(part, x, owner, slopes * rises, shares)
         case forms.Repeat():
             for k, setting in enumerate(core.settings):
                 extended = forms.with_settings(x, setting[None])

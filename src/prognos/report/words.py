@@ -196,6 +196,22 @@ def genetics_line(summary: Summary) -> str:
     return " ".join(said)
 
 
+def when_line(summary: Summary) -> str:
+    if not (found := summary.get("records")):
+        return ""
+    ahead = f" It forecasts {series_of(found['ahead'])} ahead." * bool(found["ahead"])
+    ahead += " Its horizons count from then." * ("horizons" in summary["outcome"])
+    ahead += " Counts are of steps." * (summary["n_rows"] > found["n_table_rows"])
+    return f"It predicts {found['when']}, from the events up to then.{ahead}"
+
+
+def most_important(summary: Summary) -> list[str]:
+    """With events, whole variables stand for their summaries."""
+    if variables := summary.get("records", {}).get("importance", {}).get("variables"):
+        return [each["name"] for each in variables[:5] if (each["value"] or 0) > 0]
+    return [each["name"] for each in summary["features"][:5] if each["importance"] > 0]
+
+
 def gain_line(summary: Summary, task: Task) -> str:
     key, metric = next(iter(task.metrics.items()))
     if not (gain := summary["estimate"].get(f"{key}_gain")):
@@ -295,13 +311,14 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
         own, baselines = summary["estimate"][key], reversed(summary["baselines"].values())
         others = [figure(each[key]["value"], own["high"]) for each in baselines]
         table.append([task.metrics[key].label, with_interval(own), *others])
-    leading = [each["name"] for each in summary["features"][:5] if each["importance"] > 0]
+    leading = most_important(summary)
     lines = [
         said.headline,
         said.added if said.predicts else said.meaning,
         update_line(summary, task),
         f"Outcome: {summary['outcome']['description']}",
         f"Data:    {data}; {search}",
+        when_line(summary),
         f"Drift:   {drift['n_drifted']:,} of the predictors changed notably; "
         f"{drift['overall']:.2f} deviations overall"
         if (drift := summary.get("drift"))

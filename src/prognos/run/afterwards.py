@@ -31,7 +31,7 @@ from prognos.search.pipeline import Pipeline
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.study import SETTLED, Study
-from prognos.tasks import Competing, Effect
+from prognos.tasks import Competing, Effect, Survival
 
 Stored = Model | str | os.PathLike[str]
 EARLIER = "earlier model"
@@ -63,16 +63,18 @@ def settled(stored: Stored, options: dict[str, Any], trust: bool = False) -> tup
         raise InputError(f"--{fixed[0].replace('_', '-')} is settled by the model. Drop it.")
     known: dict[str, Any] = {
         "coverage": model.coverage,
-        **(model.origin.roles or {"target": model.target}),
+        **(model.origin.roles or {"target": None if model.records else model.target}),
     }
-    if any(options.get(name) is not None for name in ("omics", "genotypes")):
+    if model.records or any(options.get(name) is not None for name in ("omics", "genotypes")):
         known["id"] = model.id
-    if "target" in known:
+    if known.get("target"):
         known["task"] = "multiclass" if model.task.risky else "regression"
     elif known.get("task") == "competing":  # The other cohort may lack a cause.
         del known["task"]
     if isinstance(model.task, Competing) and model.task.censored == ("0",):
         known.setdefault("censored", "0")  # Or, were no one censored, 1 and 2 would be misread.
+    if model.records and model.records.schedule.every and isinstance(model.task, Survival):
+        known["horizons"] = model.task.horizons
     study = Study.checked(
         **known | {name: value for name, value in options.items() if value is not None}
     )

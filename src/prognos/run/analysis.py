@@ -123,6 +123,12 @@ def fit(table: Any, target: str | None = None, **options: Any) -> Run:
 
 
 def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
+    if data is None and len(study.events) == 1:
+        data, study = study.events[0], study.model_copy(update={"events": ()})
+    if study.treatment and study.every:
+        from prognos.run.planning import planning
+
+        return planning(data, study, started, progress)
     if study.treatment:
         from prognos.run.comparison import comparison
 

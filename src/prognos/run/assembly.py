@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.annotations import GENOTYPES, Annotations, Part, assay_of
+from prognos.annotations import GENOTYPES, Annotations, Part, Summarised, assay_of
 from prognos.arrays import Ints
 from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE, TableBlock
@@ -16,11 +16,13 @@ from prognos.data.omics import Omics
 from prognos.data.schema import Schema
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, listing
+from prognos.records.catalogue import Summary
+from prognos.records.history import History
 from prognos.run.predictors import leaking
 from prognos.study import Study
 from prognos.tasks.base import Facet
 
-GLIMPSED = 1000
+GLIMPSED, GLIMPSED_CELLS = 1000, 5_000_000
 WIDE = 100
 ASSAYS = {"counts": "raw counts", "abundances": "relative abundances"}
 
@@ -37,7 +39,8 @@ class Features:
         return Features(self.omics, self.columns[places], [self.names[j] for j in places.tolist()])
 
     def some(self) -> "Features":
-        return self.take(np.arange(0, len(self.columns), 1 + len(self.columns) // GLIMPSED))
+        most = int(np.clip(GLIMPSED_CELLS // len(self.omics.rows), 20, GLIMPSED))
+        return self.take(np.arange(0, len(self.columns), 1 + len(self.columns) // most))
 
 
 def offered(files: Sequence[Omics], table: Table, barred: set[int]) -> list[Features]:
@@ -128,7 +131,12 @@ def assembled(block: TableBlock, features: Sequence[Features], rows: Ints) -> Ta
 
 
 def annotated(
-    block: TableBlock, files: dict[str, Ints], genome: Genome | None, study: Study, notes: list[str]
+    block: TableBlock,
+    files: dict[str, Ints],
+    genome: Genome | None,
+    study: Study,
+    notes: list[str],
+    history: History | None,
 ) -> Annotations:
     """`files` has the columns that came from each omics file."""
     covariates, forced = (
@@ -138,9 +146,10 @@ def annotated(
     taken = np.concatenate([covariates, variants])
     own = np.setdiff1d(np.arange(len(block.names)), np.concatenate([taken, *files.values()]))
     apart = np.intersect1d(own, forced) if len(own) > WIDE else own[:0]  # Or they would be drowned.
+    rest = np.setdiff1d(own, apart)
     parts = {
         "forced": Part(apart),
-        TABLE: _part(block, np.setdiff1d(own, apart), False),
+        TABLE: Part(rest, "records") if history else _part(block, rest, False),
         GENOTYPES: Part(np.setdiff1d(variants, covariates), "genotypes"),
     }
     for name, columns in files.items():
@@ -159,7 +168,15 @@ def annotated(
     genes = ("",) * block.held + genome.genes if genome else ()
     sets = read_sets(study.feature_sets, block.names, genes) if study.feature_sets else {}
     merits = read_scores(study.objective, block.names) if study.objective else None
-    return Annotations(parts, covariates, np.setdiff1d(forced, covariates), sets, merits)
+    summaries = _summarised(history, block.held) if history else None
+    return Annotations(parts, covariates, np.setdiff1d(forced, covariates), sets, merits, summaries)
+
+
+def _summarised(history: History, end: int) -> Summarised:
+    variables, windows, kinds = history.records.catalogue.features.T
+    columns = np.arange(end - len(kinds), end)
+    step = next(iter(columns[(kinds == Summary.ELAPSED) & history.running].tolist()), None)
+    return Summarised(columns, windows, kinds, columns[variables < 0], step)
 
 
 def _part(block: TableBlock, columns: Ints, filed: bool) -> Part:

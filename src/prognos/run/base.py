@@ -16,7 +16,6 @@ from prognos.model.model import Model
 from prognos.run import contents, folder
 from prognos.run.intake import Intake, take_in
 from prognos.run.nuisances import weighted_by_predictors
-from prognos.run.survey import read_for
 from prognos.study import Study
 
 NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.85
@@ -86,6 +85,8 @@ def begin(
     if study.out:
         folder.check(study.out, study.overwrite)
     progress("reading the table", 0)
-    intake = take_in(read_for(data, study, earlier), study, earlier)
+    intake = take_in(data, study, earlier)
+    if study.treatment and study.every:  # Plans have a model of censoring for each step.
+        return intake, deadline
     limit = deadline.share(NUISANCE_SHARE)
     return weighted_by_predictors(intake, study.seed, executor, limit), deadline

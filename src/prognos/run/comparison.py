@@ -95,6 +95,7 @@ def _model(study: Study, intake: Intake, effects: Effects) -> Model:
         study.coverage,
         Origin(),
         intake.files,
+        records=intake.history.records if intake.history else None,
     )
 
 

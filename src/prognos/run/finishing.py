@@ -16,6 +16,8 @@ from prognos.learners.earlier import Earlier
 from prognos.model.model import Model
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Uncertainty
+from prognos.records.sensing import priced
+from prognos.records.stored import Records
 from prognos.run.intake import Intake
 from prognos.run.restricted import menu_of
 from prognos.search.description import as_winner
@@ -51,6 +53,7 @@ def finished(
         _origin(study, intake, result, evidence),
         intake.files,
         genome.variants if genome and block.held < len(block.names) else None,
+        _records(intake, evidence),
     )
     # A signature asks for no other column, and a model of very many need not describe them all.
     if study.max_features or study.pick or (block.held > MOST_COLUMNS and not model.variants):
@@ -65,6 +68,21 @@ def finished(
             genome.means, 1 - genome.tallies[0] / genome.tallies[0].max(), order
         )
     return replace(model, profile=profile)
+
+
+def _records(intake: Intake, evidence: Evidence) -> Records | None:
+    if not intake.history:
+        return None
+    records, width = intake.history.records, len(intake.block.names)
+    measured, end = records.catalogue.measured, intake.block.held
+    prices = {
+        name: (test.cost, np.array(own))
+        for name, test in intake.tests.items()
+        if (own := [measured[each] for each in test.columns if each in measured])
+    }
+    reliance = evidence.scorer.as_form(width).reliance(np.ones(evidence.task.width))
+    spread = float(evidence.questions[evidence.task.leading[0]].predicted.std())
+    return priced(records, prices, reliance[end - len(records.catalogue.names) : end], spread)
 
 
 def _instability(evidence: Evidence, executor: Executor) -> list[Uncertainty]:
@@ -84,7 +102,7 @@ def _instability(evidence: Evidence, executor: Executor) -> list[Uncertainty]:
 def _origin(study: Study, intake: Intake, result: Result, evidence: Evidence) -> Origin:
     roles = {
         role: value
-        for role in ("target", "time", "event", "entry", "task")
+        for role in ("target", "time", "event", "entry", "task", "horizon_unit", "time_unit")
         if (value := getattr(study, role))
     }
     weights = dict(

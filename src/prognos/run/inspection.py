@@ -7,9 +7,15 @@ import numpy as np
 
 from prognos.data.columns import Category, Date, Number
 from prognos.data.dates import spell
+from prognos.data.events.sources import is_folder
 from prognos.data.groups import sameness
 from prognos.data.omics import in_words
 from prognos.errors import counted, listing, printable
+from prognos.records.catalogue import Kind
+from prognos.records.history import History
+from prognos.run.intake import surveyed
+from prognos.run.schedule import about_records
+from prognos.run.summarised import variables_of
 from prognos.run.survey import Survey, read_for, survey
 from prognos.study import Study
 
@@ -21,7 +27,7 @@ class Inspection:
     source: str
     n_rows: int
     n_columns: int
-    """Not counting a matrix's sample annotations."""
+    """Not counting a matrix's sample annotations, or the events' variables."""
     columns: list[dict[str, Any]]
     """Each column's `name`, `role`, `missing` share and a `detail` in words."""
     notes: list[str]
@@ -30,7 +36,8 @@ class Inspection:
     def __repr__(self) -> str:
         title = f"{self.source}: {counted(self.n_rows, 'row')}, {counted(self.n_columns, 'column')}"
         if extra := len(self.columns) - self.n_columns:
-            title += f" and {counted(extra, 'sample annotation')}"
+            recorded = any(each["role"] in ("coded event", "measurement") for each in self.columns)
+            title += f" and {counted(extra, 'variable' if recorded else 'sample annotation')}"
         shown = self.columns
         if len(shown) > MOST_SHOWN:
             others = [column for column in shown[10:] if column["role"] != Number.role]
@@ -54,8 +61,12 @@ def inspect(table: Any, **options: Any) -> Inspection:
     It takes the options of `fit`. Given a `target`, it also looks for leaks.
     """
     study = Study.checked(**options)
-    whole = read_for(table, study)
-    found = survey(whole, study)
+    if about_records(study) or is_folder(table):
+        found = surveyed(table, study)
+        whole = found.table
+    else:
+        whole = read_for(table, study)
+        found = survey(whole, study)
     described = _predictors(found)
     roles = {column: role.replace("_", " ") for role, column in found.named.items()}
     for column, name in enumerate(whole.names):
@@ -65,6 +76,7 @@ def inspect(table: Any, **options: Any) -> Inspection:
             described[name] = {"name": name, "role": role, "missing": missing, "detail": detail}
     columns = [described[name] for name in whole.names]
     width = len(columns) - len(whole.annotations)
+    columns += _variables(found.history) if found.history else []
     notes = found.notes + [
         f"{each.omics.source}: {counted(len(each.names), 'feature')}, for "
         f"{counted(len(each.omics.rows), 'row')}."
@@ -77,6 +89,19 @@ def inspect(table: Any, **options: Any) -> Inspection:
         )
     unmatched = in_words(found.unmatched)
     return Inspection(whole.source, len(whole), width, columns, notes, found.warnings + unmatched)
+
+
+def _variables(history: History) -> list[dict[str, Any]]:
+    catalogue, described = history.records.catalogue, []
+    for v in variables_of(catalogue).tolist():
+        low, high = catalogue.quantiles[v, [0, -1]]
+        role = "coded event" if catalogue.kinds[v] == Kind.CODE else "measurement"
+        detail = f"usually {low:.4g} to {high:.4g}" * bool(high > low)
+        missing = float(1 - catalogue.shares[v])
+        described.append(
+            {"name": catalogue.labels[v], "role": role, "missing": missing, "detail": detail}
+        )
+    return described
 
 
 def _predictors(found: Survey) -> dict[str, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +12,21 @@ from prognos.cohort import Cohort, effective_size
 from prognos.data.cells import Mark
 from prognos.data.columns import Date, Number
 from prognos.data.costs import Test, read_costs
+from prognos.data.events.sources import is_folder
 from prognos.data.groups import by_first_appearance
 from prognos.data.omics import in_words
 from prognos.data.order import canonical_order
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
 from prognos.model.model import Model
+from prognos.records.history import History
 from prognos.run.assembly import annotated, assembled, named_only
 from prognos.run.batches import enough_to_hold_out
 from prognos.run.genomes import with_genome, with_relatives
+from prognos.run.records import survey_records
+from prognos.run.schedule import about_records
 from prognos.run.subgroups import sites, subgroups
-from prognos.run.survey import FEWEST_PATIENTS, Survey, survey
+from prognos.run.survey import FEWEST_PATIENTS, Survey, read_for, survey
 from prognos.run.treatment import followed_in_each
 from prognos.search.folds import FIRST_TRAINING
 from prognos.study import Study
@@ -59,6 +64,8 @@ class Intake:
     unmatched: dict[str, list[str]]
     header: Sequence[str]
     arms: Arms | None
+    history: History | None
+    """Its moments are the cohort's rows."""
 
     @property
     def private_warnings(self) -> list[str]:
@@ -74,13 +81,14 @@ class Intake:
         return self.roles["target" if "target" in self.roles else "event"]
 
 
-def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
-    if not (study.target or study.time or study.event):
-        raise InputError(
-            "--target is needed: the column to predict; or --time and --event, for the time to an "
-            f"event. Choose from {listing(table.names)}."
-        )
-    found = survey(table, study, earlier)
+def surveyed(data: Any, study: Study, earlier: Model | None = None) -> Survey:
+    if about_records(study) or is_folder(data) or (earlier and earlier.records):
+        return survey_records(data, study, earlier)
+    return survey(read_for(data, study, earlier), study, earlier)
+
+
+def take_in(data: Any, study: Study, earlier: Model | None = None) -> Intake:
+    found = surveyed(data, study, earlier)
     task, y = _fittable(found, study)
     table, named, block = found.table, found.named, found.predictors.block
     distinct = np.flatnonzero(found.originals == np.arange(len(y)))
@@ -103,14 +111,15 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     task, population = task.at_prevalence(study.prevalence, y[rows], weights)
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
     ordered, notes = assembled(ordered, found.features, rows), list(found.notes)
+    if history := found.history and found.history.take(rows):
+        study = study.model_copy(update={"genetics": False})  # Counts are no genotypes.
     ordered, genome = with_genome(ordered, found.genotypes and found.genotypes.take(rows), study)
     warnings = found.warnings + task.cautions(y)
     genome, groups = with_relatives(genome, found.groups[rows], study, notes, warnings)
     ends = np.cumsum([len(block.names), *(len(each.names) for each in found.features)])
+    filed = enumerate(found.features[: -1 if history else None])
     files = (
-        earlier.files
-        if earlier
-        else {each.omics.name: np.arange(*ends[k : k + 2]) for k, each in enumerate(found.features)}
+        earlier.files if earlier else {e.omics.name: np.arange(*ends[k : k + 2]) for k, e in filed}
     )
     strata, held_out, batches = _strata(found, study, task, y[rows], rows)
     cohort = Cohort(
@@ -119,7 +128,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         weights,
         by_first_appearance(groups),
         {TABLE: ordered},
-        annotated(ordered, files, genome, study, notes),
+        annotated(ordered, files, genome, study, notes, history),
         times,
         held_out,
         population,
@@ -130,9 +139,14 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
     labels: dict[str, Array] = {"row": table.row_numbers}
     if "id" in named:
         labels[roles["id"]] = table.cells(named["id"]).as_written()
+    if found.history and found.history.records.schedule.every:
+        labels["step"] = found.history.moments.as_written(found.history.log)
+    if history and (marker := history.records.schedule.marker):
+        roles["target"] = marker
     if (worth := effective_size(np.arange(len(y)), found.weights)) < len(y) / 5:
         warnings.append(f"The weights are so uneven that {len(y):,} rows are worth {worth:,.0f}.")
     excluded = found.predictors.excluded
+    measured = list(history.records.catalogue.measured if history else ())
     return Intake(
         cohort,
         ordered,
@@ -143,7 +157,9 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         strata,
         _numbers(table, named["compare"], "compare")[rows] if "compare" in named else None,
         read_costs(
-            study.costs, named_only([*table.names, *ordered.names[ends[0] :]]), ordered.names
+            study.costs,
+            named_only([*table.names, *ordered.names[ends[0] :], *measured]),
+            (*ordered.names, *measured),
         )
         if study.costs
         else {},
@@ -157,6 +173,7 @@ def take_in(table: Table, study: Study, earlier: Model | None = None) -> Intake:
         found.unmatched,
         table.names,
         found.arms and found.arms.take(rows),
+        history,
     )
 
 
@@ -184,7 +201,11 @@ def _strata(
 
 def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
     """The task and the outcome, unless there is too little to fit or the options do not suit."""
-    assert found.outcome
+    if not found.outcome:
+        raise InputError(
+            "--target is needed: the column to predict; or --time and --event, for the time to an "
+            f"event. Choose from {listing(found.table.names)}."
+        )
     source = found.table.source
     if study.site and study.order_by:
         raise InputError("--site and --order-by ask for different validations. Give one of them.")

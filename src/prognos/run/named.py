@@ -17,6 +17,8 @@ ROLES = (
     "weight",
     "order_by",
     "compare",
+    "index",
+    "landmark",
 )
 TIMED_TASKS = ("survival", "competing")
 
@@ -30,8 +32,8 @@ def named_columns(table: Table, study: Study) -> dict[str, int]:
         if (name := getattr(study, role)) is None:
             continue
         option = role.replace("_", "-")
-        if role == "time" and table.find(name) is None and "," in name:
-            start, name = _two_names(table, name)
+        start, name = span_of(table, name) if role == "time" else ("", name)
+        if start:
             named["start"] = table.require(start, option)
         column = table.require(name, option)
         for other in (*OUTCOME, "treatment"):
@@ -55,8 +57,10 @@ def carried_over(
     return {role: column for role, column in found.items() if column is not None}
 
 
-def _two_names(table: Table, text: str) -> tuple[str, str]:
-    """Split at the comma that leaves a column's name before it, since names may hold commas."""
+def span_of(table: Table, text: str) -> tuple[str, str]:
+    """Any START, and the END. Names may hold commas too, so a column's must come before it."""
+    if table.find(text) is not None or "," not in text:
+        return "", text
     splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, c in enumerate(text) if c == ","]
     return next((pair for pair in splits if table.find(pair[0]) is not None), splits[0])
 

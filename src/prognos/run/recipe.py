@@ -16,7 +16,7 @@ from prognos.errors import InputError
 from prognos.study import Study
 
 LIBRARIES = ("prognos", "numpy", "scipy", "numba", "lightgbm", "scikit-learn", "polars")
-FILES = ("omics", "genotypes", "components")
+FILES = ("omics", "genotypes", "components", "events")
 WARM_START = "warm-start.json"
 SINGLE_FILES = [
     name
@@ -27,16 +27,18 @@ SINGLE_FILES = [
 
 @dataclass(frozen=True)
 class Source:
-    """The file that a table came from."""
+    """The file that a table came from, or a folder, which has no checksum."""
 
     path: Path
     sha256: str | None
 
     @classmethod
     def of(cls, data: object) -> "Source | None":
-        if not isinstance(data, str | os.PathLike) or not Path(data).expanduser().is_file():
+        if not isinstance(data, str | os.PathLike) or not Path(data).expanduser().exists():
             return None
         path = Path(data).expanduser().absolute()
+        if not path.is_file():
+            return cls(path, None) if path.is_dir() else None
         with path.open("rb") as file:
             return cls(path, hashlib.file_digest(file, "sha256").hexdigest())
 
@@ -55,11 +57,12 @@ def study_toml(study: Study, source: Source | None) -> str:
     if source:
         document["table"], checksums["table"] = str(source.path), source.sha256
     for name, files in zip(
-        FILES, (study.omics, files_of(study.genotypes), study.components), strict=True
+        FILES, (study.omics, files_of(study.genotypes), study.components, study.events), strict=True
     ):
         for each in filter(None, map(Source.of, files)):
             document.setdefault(name, []).append(str(each.path))
             checksums[str(each.path)] = each.sha256
+    checksums = {name: each for name, each in checksums.items() if each}
     document |= {"checksums": checksums} if checksums else {}
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     return tomli_w.dumps(document | {"versions": versions})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from prognos.explain.refits import Refitter
 from prognos.model.model import Model
 from prognos.model.uncertainty import Predicted
 from prognos.run.intake import Intake
+from prognos.run.record_summary import of_records
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR
 from prognos.study import Study
 
@@ -98,6 +99,7 @@ def of_evidence(
         if intake.score is None
         else list(map(asdict, compare(evidence, intake.score[rows]))),
         "costs": _costs(intake, study.seed, executor, deadline),
+        **_records(intake, evidence, model, executor, deadline),
         "validation": {
             "external": True,
             "resamples": assessment.resamples,
@@ -136,6 +138,7 @@ def of_search(summary: Summary, study: Study, intake: Intake, result: Result) ->
             "scale": float(blend.weights.sum()),
             "shift": blend.shift.tolist(),
             "quilted": result.candidates.quilted,
+            "stepwise": bool(result.candidates.phases),
         },
         "validation": summary["validation"]
         | {
@@ -185,15 +188,29 @@ def coverage_of(evidence: Evidence, model: Model) -> dict[str, Any]:
     }
 
 
+def _records(
+    intake: Intake, evidence: Evidence, model: Model, executor: Executor, deadline: Deadline
+) -> Summary:
+    if not (history := intake.history):
+        return {}
+    assert model.records
+    priced = not intake.tests.keys().isdisjoint(model.records.tests)
+    own = replace(model.records, catalogue=history.records.catalogue)
+    return {
+        "records": of_records(replace(history, records=own), evidence, priced, executor, deadline)
+    }
+
+
 def _costs(
     intake: Intake, seed: int, executor: Executor, deadline: Deadline
 ) -> list[dict[str, Any]]:
-    if intake.tests:
+    names = set(intake.block.names)
+    if tests := {name: test for name, test in intake.tests.items() if names >= set(test.columns)}:
         with suppress(OutOfTimeError):
             return list(
                 map(
                     asdict,
-                    cost_curve(Refitter.of(intake.cohort, seed, deadline), intake.tests, executor),
+                    cost_curve(Refitter.of(intake.cohort, seed, deadline), tests, executor),
                 )
             )
     return []

@@ -19,6 +19,7 @@ from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.model.model import Model
+from prognos.records.history import History
 from prognos.run.assembly import Features, assembled, chosen, repeated, usable
 from prognos.run.genomes import as_plink_means, check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
@@ -60,6 +61,8 @@ class Survey:
     """Samples that a file or the table lacks. Their ids are for the user's eyes only."""
     genotypes: Genotypes | None
     arms: Arms | None
+    history: History | None = None
+    """If there are events. Their summaries are the last of `features`."""
 
     def glimpse(self) -> TableBlock:
         return _glimpse(self.predictors.block, self.features, self.genotypes)
@@ -108,12 +111,9 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         ] * bool(each.strangers)
     table, weights, files = table.take(used), weights[used], [each.take(used) for each in files]
     if column:
-        outcome = column.settle(used, study)
+        outcome = settled(column, used, study, earlier)
         if isinstance(column, FollowUp) and "start" in named:
             starts = [Facet(column.start[used], part="start")]
-        if earlier:
-            task = earlier.task.at(study.horizons) if study.horizons else earlier.task
-            outcome = task.translated(*outcome)
     if typed:
         typed = typed.take(used) if earlier else cleaned(typed.take(used), outcome, study)
         notes += [] if earlier else typed.notes
@@ -132,7 +132,7 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
     if earlier:
         found = Predictors(
-            TableBlock(earlier.tabled, earlier.encode(table, files, warnings)), {}, []
+            TableBlock(earlier.filed, earlier.encode(table, files, warnings)), {}, []
         )
     else:
         found = choose_predictors(table, own, taken, groups, facets + starts)
@@ -141,8 +141,10 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         arms = arms.take(used)
         found = without_restatements(adjusting_for_all(found, study), arms, groups)
         y = as_one([*facets, Facet(arms.codes, len(arms))])
-    seen = _glimpse(found.block, features, typed)
-    original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)
+    original: Ints = np.arange(len(table))
+    if not study.events:  # Patients whose rows are equal still have their own events.
+        seen = _glimpse(found.block, features, typed)
+        original = originals(seen.x, seen.levels, np.zeros(len(table)) if y is None else y)
     warnings += found.warnings
     if copies := np.count_nonzero(original != np.arange(len(table))):
         warnings.append(
@@ -165,6 +167,17 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         unmatched,
         typed,
         arms,
+    )
+
+
+def settled(
+    column: Outcome | FollowUp, rows: Ints, study: Study, earlier: Model | None
+) -> tuple[Task, Array]:
+    outcome = column.settle(rows, study)
+    if not earlier:
+        return outcome
+    return (earlier.task.at(study.horizons) if study.horizons else earlier.task).translated(
+        *outcome
     )
 
 

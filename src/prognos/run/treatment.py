@@ -40,6 +40,10 @@ def check_treatment(study: Study) -> None:
             if getattr(study, name) not in (None, False):
                 raise InputError(f"--{name} needs --treatment: the column that holds the arms.")
         return
+    check_suited(study)
+
+
+def check_suited(study: Study) -> None:
     if not study.features:
         raise InputError(
             "--treatment needs --features: the columns that were known before treatment began. One "

@@ -25,8 +25,11 @@ class Member:
     def of(cls, block: str, fold: int, gains: Floats, fitted: Fitted, point: int) -> "Member":
         """Screening moves as early as it can, so that nothing is stored for columns it drops."""
         steps, form = fitted.prefix, fitted.path.form(point)
-        weight = float(gains[0])
-        if np.ptp(gains):
+        weight = float(gains.flat[0])
+        if gains.ndim > 1:  # It gives a copy of its scores for each phase.
+            copies = np.hstack(list(map(np.diag, gains)), dtype=np.float32)
+            weight, form = 1.0, Chain((form, Linear(copies, np.zeros(gains.size, np.float32))))
+        elif np.ptp(gains):
             weight, form = 1.0, Chain((form, Scale(gains.astype(np.float32))))
         forms = [each for _, each in steps]
         for at, screen in enumerate(forms):

@@ -19,9 +19,11 @@ def posterior_mode(
     prior: Floats,
     precision: Floats,
     at: Floats,
+    count: int,
 ) -> Floats:
+    """The first `count` directions have weights, and the rest have shifts."""
     flat = directions.reshape(len(directions), -1)
-    floor = np.append(np.zeros(len(flat) - task.width), np.full(task.width, LOWEST_SHIFT))
+    floor = np.where(np.arange(len(flat)) < count, 0, LOWEST_SHIFT)
 
     def evaluate(at: Floats) -> tuple[Floats, Floats, float]:
         """The scores, how much each row pulls on them, and the penalised loss."""

@@ -21,6 +21,7 @@ from prognos.steps.adjustment import Adjust
 from prognos.steps.gate import MOST_COLUMNS, From
 from prognos.steps.screening import Pick
 from prognos.steps.signatures import Ordering
+from prognos.steps.summaries import Summaries
 
 Batch = tuple[Pipeline, ...]
 """Pipelines whose first steps are the same, and so are fitted once for them all."""
@@ -29,6 +30,7 @@ CONSTANT, PLAIN_LINEAR, COVARIATES = "constant", "plain linear", "covariates alo
 BEST_SET, SIGNATURE, GBLUP = "the best set", "signature", "GBLUP"
 BY_PART = ("plain", "clinical", "timed", "wide", "compositions", "interactions", "light", "effects")
 """The files whose pipelines each read one part of the table."""
+RECORDED = ("records", "light", "effects")
 GENETIC = ("genotypes", "interactions")
 WHOLE = ("printable", "signatures", "sets")
 
@@ -89,14 +91,16 @@ def plan(
         "adjusted": adjusted,
         "alone": alone,
         "genetic": genetic,
+        "records": bool(about.summaries),
     }
     whole = shape_of(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
     # Without a gate, a pipeline reads the whole table at once.
     light = menu in ("light", "effect")
     gated = not alone or width > MOST_COLUMNS or light
     batches = list(_batches(["common"], whole, None))
+    opening = Summaries(among="current") if about.summaries else From() if gated else None
     if menu in ("plain", "signature") or (several and not light and not genetic):
-        found = _batches(["plain"], whole | {"menu": "plain"}, From() if gated else None)
+        found = _batches(["plain"], whole | {"menu": "plain"}, opening)
         batches += [
             tuple(replace(p, family="" if menu == "plain" else None) for p in b) for b in found
         ]
@@ -105,11 +109,18 @@ def plan(
         if part.assay == "genotypes":  # Its candidates are adjusted by the screen.
             batches += _batches(GENETIC, shape | {"adjusted": False}, From(name), name)
             continue
+        if part.assay == "records":
+            gate = Summaries(name, among="overall")
+            columns = np.setdiff1d(part.columns, gate.unread(about))
+            shape |= shape_of(cohort, columns, rows) | {"wide": False}
+            batches += _batches(RECORDED, shape, gate, name, several)
+            continue
         names = BY_PART + ("sets",) * (several and not adjusted)
         batches += _batches(names, shape, From(name) if gated else None, name, several)
     # A printed model takes counts as they are, and any other as shares of the sample's depth.
     depth = menu in ("full", "signature") and any(p.assay == "counts" for p in about.parts.values())
-    for batch in _batches(WHOLE, whole, From(depth=depth) if gated or depth else None):
+    opening = From(depth=depth) if gated or depth else None
+    for batch in _batches(WHOLE, whole, Summaries(depth=depth) if about.summaries else opening):
         # What reads every part, or the covariates, cannot be added to what reads one.
         family = next(iter(about.parts)) if alone or menu != "full" else None
         batches.append(tuple(replace(pipeline, family=family) for pipeline in batch))

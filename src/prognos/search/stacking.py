@@ -5,7 +5,8 @@ scale, pulled toward equal ones; the constant model takes what is left. The weig
 shift calibrate the result, and stay near their priors unless the data speak against that.
 
 A *quilted* blend has a set of weights for each patch of the scores, such as early and late
-follow-up, as in Survival Quilts (Lee, Zame, Alaa and van der Schaar 2019).
+follow-up, as in Survival Quilts (Lee, Zame, Alaa and van der Schaar 2019). One with
+*phases* has a set, and a shift, for each stretch of a stay.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -16,6 +17,7 @@ import numpy as np
 
 from prognos.arrays import Array, Floats, Ints
 from prognos.search.newton import posterior_mode
+from prognos.search.phases import Phases
 from prognos.tasks import Task
 from prognos.tasks.metrics import Metric, ratio
 
@@ -44,6 +46,9 @@ class Blend:
     """Each trial's weight in each patch."""
     patches: Floats
     shift: Floats
+    phases: Phases | None = None
+    """If there are any, they are the patches, and each has a further shift in `lifts`."""
+    lifts: Floats = field(default_factory=lambda: np.zeros(0))
 
     @property
     def weights(self) -> Floats:
@@ -51,8 +56,8 @@ class Blend:
 
     @property
     def gains(self) -> Floats:
-        """Each trial's weight in each score."""
-        return self.parts @ self.patches
+        """Each trial's weight in each score; with phases, shaped `(trials, phases, width)`."""
+        return self.parts[..., None] * self.patches if self.phases else self.parts @ self.patches
 
 
 @dataclass(frozen=True)
@@ -86,13 +91,15 @@ class Candidates:
     firm: str | None = None
     """The family whose weight stays at one."""
     quilted: bool = False
+    phases: Phases | None = None
     blended: bool = True
     """If not, the best trial alone is chosen, and calibrated."""
     total: float = TOTAL
 
     @property
     def patches(self) -> Floats:
-        return self.task.patches if self.quilted else np.ones((1, self.task.width))
+        count = len(self.phases) if self.phases else 1
+        return self.task.patches if self.quilted else np.ones((count, self.task.width))
 
     @cached_property
     def eligible(self) -> Ints:
@@ -112,15 +119,18 @@ class Candidates:
         null = self.null.take(rows, axis=-1)
         sites = None if self.sites is None else self.sites[rows]
         population = None if self.population is None else self.population[rows]
-        y, groups = self.y[rows], self.groups[rows]
-        return replace(
-            self, y=y, groups=groups, null=null, paths=paths, sites=sites, population=population
-        )
+        own = {"y": self.y[rows], "groups": self.groups[rows], "null": null, "paths": paths}
+        phases = self.phases and self.phases.take(rows)
+        return replace(self, **own, sites=sites, population=population, phases=phases)  # type: ignore[arg-type]
 
     def departure(self, blend: Blend) -> Floats:
         """A blend's scores less `null`."""
         total = np.zeros_like(self.null) + blend.shift[:, None].astype(self.null.dtype)
-        gains = blend.gains[..., None].astype(total.dtype)
+        if self.phases and blend.phases:
+            total += (blend.lifts @ self.phases.shares).astype(total.dtype)
+            gains = (blend.parts @ self.phases.shares).astype(total.dtype)
+        else:
+            gains = blend.gains[..., None].astype(total.dtype)
         for trial in np.flatnonzero(blend.weights).tolist():
             total += gains[trial] * self.paths[trial][blend.points[trial]]
         return total
@@ -168,7 +178,8 @@ class Candidates:
         middles[list(self.stakes)] = 0
         parts = np.zeros((len(middles), len(self.patches)))
         parts[self.eligible] = self._shares(self.eligible)[:, None]
-        return Blend(middles, parts, self.patches, np.zeros(self.task.width))
+        lifts = np.zeros(len(self.phases or ()))
+        return Blend(middles, parts, self.patches, np.zeros(self.task.width), self.phases, lifts)
 
     def joined_by_searches(self, blend: Blend) -> Blend:
         """A blend of the trials before the searches, and the searches with their prior weights."""
@@ -271,17 +282,20 @@ class Candidates:
         """The posterior mode, by Newton's method. `start` only saves steps."""
         rows = np.flatnonzero(weights)
         patches, width = self.patches, self.task.width
-        count = len(trials) * len(patches)
-        directions = np.zeros((count + width, width, len(rows)), np.float32)
+        count, shifts = len(trials) * len(patches), width + len(self.phases or ())
+        directions = np.zeros((count + shifts, width, len(rows)), np.float32)
         by_trial = directions[:count].reshape(len(trials), len(patches), width, -1)
         for direction, trial in zip(by_trial, trials, strict=True):
             self.paths[trial][points[trial]].take(rows, axis=-1, out=direction[0])
         if self.quilted:
             by_trial[:] = by_trial[:, :1] * patches[..., None].astype(np.float32)
-        directions[count:] = np.eye(width)[..., None]
+        elif self.phases:
+            directions[count + width :] = shares = self.phases.shares[:, None, rows]
+            by_trial[:] = by_trial[:, :1] * shares
+        directions[count : count + width] = np.eye(width)[..., None]
         best = min(self._losses[trial][points[trial]] @ weights for trial in trials)
         evidence = self.worth / self.task.dispersion(float(best / weights.sum()))
-        precision = (SHIFT if self.shifts else 1e12) * np.eye(count + width)
+        precision = (SHIFT if self.shifts else 1e12) * np.eye(count + shifts)
         families = self._families(trials)
         firm = tuple(bool(self.families) and self.families[t] == self.firm for t in trials)
         precision[:count, :count] = _precision(
@@ -289,7 +303,7 @@ class Candidates:
         )
         # Different parts of the table are different evidence, so each family counts in full.
         total = self.total if len(trials) > 1 and not families.any() else 1
-        prior = np.append((total * self._shares(trials)).repeat(len(patches)), np.zeros(width))
+        prior = np.append((total * self._shares(trials)).repeat(len(patches)), np.zeros(shifts))
         found = posterior_mode(
             self.task,
             self.y[rows],
@@ -298,11 +312,15 @@ class Candidates:
             directions,
             prior,
             precision,
-            prior if start is None else np.append(start.parts[trials], start.shift),
+            prior
+            if start is None
+            else np.r_[start.parts[trials].ravel(), start.shift, start.lifts],
+            count,
         )
         parts = np.zeros((len(points), len(patches)))
         parts[trials] = found[:count].reshape(len(trials), -1)
-        return Blend(points, parts, patches, found[count:])
+        shift, lifts = np.split(found[count:], [width])
+        return Blend(points, parts, patches, shift, self.phases, lifts)
 
 
 @cache

@@ -13,6 +13,7 @@ from prognos.steps import (
     screening,
     sets,
     signatures,
+    summaries,
 )
 from prognos.steps.base import STEPS, Step
 
@@ -31,4 +32,5 @@ __all__ = [
     "screening",
     "sets",
     "signatures",
+    "summaries",
 ]

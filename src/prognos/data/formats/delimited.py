@@ -30,8 +30,10 @@ PART_SIZE, PART_LINES = 1 << 23, 500
 
 
 def read(path: Path, request: Request) -> Table:
-    source = str(path)
-    text = decode(source, content(path))
+    return parse(str(path), decode(str(path), content(path)), request)
+
+
+def parse(source: str, text: str, request: Request) -> Table:
     if text.startswith(("!Series_", "!Sample_")):
         from prognos.data.formats.geo import read_series_matrix
 

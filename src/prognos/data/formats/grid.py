@@ -11,7 +11,7 @@ from prognos.arrays import Floats, Ints, Mask
 from prognos.data.cells import GAPS, Mark, decimal_mark, fold_case, is_number
 from prognos.data.frames import EXACT, series_cells
 from prognos.data.table import Cells, Table, distinct_names, named_columns
-from prognos.errors import InputError
+from prognos.errors import NoRowsError
 
 TOTALS = re.compile(
     r"((grand )?totals?|sum|mean|average|median|s\.?d\.?|st\.? ?dev|std|sem|min|max|minimum"
@@ -88,7 +88,7 @@ def from_grid(
         mark = mark or _decimal_mark(grid) or assumed
         read.add(grid, mark)
     if not read.filled.any():
-        raise InputError(f"{source} has no rows of data under its header.")
+        raise NoRowsError(f"{source} has no rows of data under its header.")
     kept = [j for j, name in enumerate(header) if name.strip() or read.used[j]]
     texts = {
         position: series_cells(pl.concat(read.texts.pop(j)))

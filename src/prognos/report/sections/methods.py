@@ -6,6 +6,7 @@ from typing import Any
 from prognos.errors import counted
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
+from prognos.report.sections import records
 from prognos.report.sections.search import in_a_sentence
 from prognos.report.words import figure, percent, series_of
 
@@ -22,6 +23,8 @@ def paragraph(material: Material) -> Blocks:
         + f", with {counted(summary['n_features'], 'predictor')}, using Prognos "
         f"{version('prognos')} (seed {validation['seed']})."
     ]
+    if "records" in summary:
+        said.append(records.in_a_sentence(summary["records"]))
     if validation["weight"]:
         said.append(f"Rows were weighted by {validation['weight']!r} throughout.")
     if material.external:
@@ -107,6 +110,7 @@ def _development(material: Material) -> list[str]:
         )
     else:
         varying = ", which vary over follow-up," * summary["calibration"]["quilted"]
+        varying += ", which vary with the step," * summary["calibration"]["stepwise"]
         said.append(
             f"The best setting of each by {label} entered a stacked ensemble, in which {len(used)} "
             f"had weight. The weights{varying} are non-negative and were shrunk toward equal ones."

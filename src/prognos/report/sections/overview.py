@@ -7,25 +7,30 @@ import numpy as np
 from prognos.assess.decisions import Outcomes, round_thresholds
 from prognos.errors import counted
 from prognos.report.document import Material
+from prognos.report.sections.records import on_a_ward
 from prognos.report.words import (
     assumed_rate,
     figure,
     genetics_line,
+    most_important,
     percent,
     series_of,
     signature_line,
     update_line,
     verdict,
+    when_line,
 )
 
 
 def overview(material: Material) -> dict[str, str]:
     summary, predicts = material.summary, verdict(material.summary, material.task).predicts
+    leading = most_important(summary) if "records" in summary else material.leading(5)
     answers = {
+        "When does it predict?": when_line(summary),
         "Was an update needed?": update_line(summary, material.task),
         "What would it do in practice?": _in_practice(material) if predicts else "",
         "Can its numbers be taken at face value?": _face_value(material) if predicts else "",
-        "What does it rely on most?": ", ".join(material.leading(5)) if predicts else "",
+        "What does it rely on most?": ", ".join(leading) if predicts else "",
         "Which variants matter?": genetics_line(summary),
         "Would a few markers do?": signature_line(summary, material.task) if predicts else "",
         "Are these patients like the first ones?": _alike(material),
@@ -37,6 +42,8 @@ def overview(material: Material) -> dict[str, str]:
 
 def _in_practice(material: Material) -> str:
     summary = material.summary
+    if summary.get("records", {}).get("alerts"):
+        return on_a_ward(summary["records"])
     # Of several classes, the commonest is usually the well.
     questions = sorted(
         material.evidence.leading(3).values(), key=lambda q: q.rate if not q.when else -q.rate

@@ -32,14 +32,17 @@ def flow(material: Material) -> Blocks:
 
 def steps(summary: Summary, how: str) -> Listing:
     aside, copies, rows = summary["flow"]["set_aside"], summary["flow"]["copies"], summary["n_rows"]
-    found: list[str | Noted] = [f"{counted(rows + sum(aside.values()), 'row')} in the table"]
+    used = summary.get("records", {}).get("n_table_rows", rows)
+    found: list[str | Noted] = [f"{counted(used + sum(aside.values()), 'row')} in the table"]
     if aside:
         found.append(
             Noted(
-                f"{counted(rows, 'row')} could be used",
+                f"{counted(used, 'row')} could be used",
                 "Set aside: " + "; ".join(f"{n:,} with {why}" for why, n in aside.items()),
             )
         )
+    if used != rows:
+        found.append(Noted(counted(rows, "row"), "One for each step"))
     if copies:
         found.append(
             Noted(f"{counted(rows - copies, 'distinct row')}", f"{copies:,} exact copies merged")

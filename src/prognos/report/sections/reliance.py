@@ -20,7 +20,7 @@ def _named(cluster: list[str]) -> str | Noted:
     return Noted(cluster[0], f"with {', '.join(cluster[1:])}") if len(cluster) > 1 else cluster[0]
 
 
-def _ranked(title: str, caption: str, rises: list[tuple[list[str], dict[str, Any]]]) -> Grid:
+def ranked(title: str, caption: str, rises: list[tuple[list[str], dict[str, Any]]]) -> Grid:
     top = max(1e-12, *(rise["value"] or 0 for _, rise in rises))
     spelled = "{} ({} to {})".format
     rows = [
@@ -45,7 +45,7 @@ def importance(material: Material) -> Blocks:
     }
     if clusters := material.clusters(MOST_RANKED):
         shown, count = sum(map(len, clusters)), material.summary["n_features"]
-        yield _ranked(
+        yield ranked(
             "Permutation importance",
             f"How much the error ({material.loss_name}) grows in held-out patients when a "
             "predictor is shuffled. Those that are closely correlated "
@@ -65,7 +65,7 @@ def refits(material: Material) -> Blocks:
         material.deadline.check()
         refitter = Refitter.of(material.evidence.cohort, material.evidence.seed, material.deadline)
         rises = left_out(refitter, clusters, material.executor)
-        yield _ranked(
+        yield ranked(
             "Leaving each predictor out",
             "How much the error grows when a lighter model is fitted without a predictor, on "
             f"{counted(len(refitter.rows), 'row')}. Near zero, others can stand in for it.",

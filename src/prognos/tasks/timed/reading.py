@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from prognos.arrays import Array, Floats, Ints, Mask
 from prognos.data.columns import Date, Number
 from prognos.data.identifiers import words
 from prognos.data.table import Table
+from prognos.durations import SECONDS, unit_in
 from prognos.errors import InputError
 from prognos.study import Study
 from prognos.tasks.base import Task
@@ -18,14 +19,6 @@ from prognos.tasks.timed.curves import follow_up
 from prognos.tasks.timed.events import Events
 from prognos.tasks.timed.grids import spelled
 from prognos.tasks.timed.task import Competing, Survival
-
-UNITS = {
-    "hours": "hours?|hrs?",
-    "days": "days?",
-    "weeks": "weeks?|wks?",
-    "months": "months?|mos?|mths?",
-    "years": "years?|yrs?",
-}
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,7 @@ class FollowUp:
         last = named["time"]
         time, dated = _moments(table, last, "time")
         start: Floats = np.zeros(len(table))
-        unit = "days" if dated else _unit(table, last)
+        unit = "days" if dated else _unit(table, last) or study.time_unit or ""
         if "start" in named:
             start, alike = _moments(table, named["start"], "time")
             if alike != dated:
@@ -66,7 +59,21 @@ class FollowUp:
             entry = _entry(table, named["entry"], start if dated else None, time)
         events = Events.read(table, named["event"], study.censored, study.task == "survival")
         _check_gaps(time, events.cause, table.place(last))
+        if study.horizon_unit and not unit:
+            raise InputError(
+                f"{table.place(last)} names no unit, but --horizons do. Give --time-unit."
+            )
+        if study.horizon_unit and study.horizon_unit != unit:
+            factor, unit = SECONDS[unit] / SECONDS[study.horizon_unit], study.horizon_unit
+            time, entry = np.round(time * factor, 9), np.round(entry * factor, 9)
         return cls(time, entry, start, events, unit, table.place(named["event"]), table.place(last))
+
+    def after(self, rows: Ints, passed: Floats, longest: float) -> "FollowUp":
+        """What is left of these rows' follow-up once so much has `passed`, up to the `longest`."""
+        left = np.round(self.time[rows] - passed, 9)
+        events = replace(self.events, cause=self.events.cause[rows] * (left <= longest))
+        time, start = np.minimum(left, longest), self.start[rows]
+        return replace(self, time=time, entry=np.zeros(len(rows)), start=start, events=events)
 
     def unusable(self) -> dict[str, Mask]:
         unknown = np.isnan(self.time) | (self.events.cause < 0)
@@ -159,6 +166,6 @@ def _entry(table: Table, column: int, start: Floats | None, time: Floats) -> Flo
 
 def _unit(table: Table, column: int) -> str:
     kind = Number.recognise(table, column)
-    text = words(f"{kind.unit if kind else ''} {re.sub(r'[()[]', ' ', table.names[column])}")
-    found = [unit for unit, names in UNITS.items() if re.search(rf"\b({names})\b", text)]
-    return found[0] if len(found) == 1 else ""
+    return unit_in(
+        words(f"{kind.unit if kind else ''} {re.sub(r'[()[]', ' ', table.names[column])}")
+    )

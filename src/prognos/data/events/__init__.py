@@ -1,0 +1,1 @@
+"""Records over time: readers of each kind, and the log that they all fill."""
