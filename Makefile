@@ -1,11 +1,11 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test lint pins
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements-dev.txt
+.venv/installed: pyproject.toml requirements-dev.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
@@ -24,5 +24,5 @@ lint: install
 	$(BIN)/lint-imports
 
 pins: install
-	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal \
-		--python-version 3.11 --no-header --no-annotate --quiet --output-file requirements-dev.txt
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --upgrade \
+		--no-header --no-annotate --quiet --output-file requirements-dev.txt

@@ -59,7 +59,7 @@ def h2o(data: Split, seconds: int, scratch: Path) -> Predictor:
     kinds = {c: "numeric" if train[c].dtype.kind in "biuf" else "enum" for c in train}
     kinds["outcome"] = "numeric" if quantity else "enum"
 
-    def frame(rows: pd.DataFrame) -> "h2o.H2OFrame":
+    def frame(rows: pd.DataFrame) -> h2o.H2OFrame:
         path = scratch / "upload.csv"
         rows.to_csv(path, index=False)
         types = [kinds[c] for c in rows]

@@ -56,7 +56,7 @@ class Annotations:
     def in_sets(self) -> Ints:
         return np.unique(np.concatenate([_none(), *self.sets.values()]))
 
-    def without(self, columns: Ints) -> "Annotations":
+    def without(self, columns: Ints) -> Annotations:
         parts = {
             name: replace(part, columns=np.setdiff1d(part.columns, columns))
             for name, part in self.parts.items()

@@ -23,7 +23,7 @@ class Deadline:
         if self.passed:
             raise OutOfTimeError
 
-    def share(self, fraction: float) -> "Deadline":
+    def share(self, fraction: float) -> Deadline:
         """An earlier deadline, which leaves the rest of the remaining time for later work."""
         now = time.monotonic()
         return Deadline(now + fraction * (self.at - now))

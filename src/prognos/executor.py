@@ -7,21 +7,22 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
-from typing import Any, Protocol, TypeVar
-
-Unit = TypeVar("Unit")
-Result = TypeVar("Result")
+from typing import Any, Protocol
 
 
 class Executor(Protocol):
-    def map(self, work: Callable[[Unit], Result], units: Iterable[Unit], /) -> Iterator[Result]:
+    def map[Unit, Result](
+        self, work: Callable[[Unit], Result], units: Iterable[Unit], /
+    ) -> Iterator[Result]:
         """Results in the order of the units, whatever order they finish in."""
 
 
 class InTurn:
     """For work that is itself one of several units."""
 
-    def map(self, work: Callable[[Unit], Result], units: Iterable[Unit], /) -> Iterator[Result]:
+    def map[Unit, Result](
+        self, work: Callable[[Unit], Result], units: Iterable[Unit], /
+    ) -> Iterator[Result]:
         return map(work, units)
 
 
@@ -30,7 +31,7 @@ def cores() -> int:
 
 
 @contextmanager
-def sharing(
+def sharing[Unit, Result](
     work: Callable[[Unit], Result], executor: Executor, processes: int
 ) -> Iterator[Callable[[Iterable[Unit]], Iterator[Result]]]:
     """A `map` for one piece of work that holds much data, which goes once to each process.

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from prognos.errors import InputError
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,11 @@ class Knob:
     """The value that one other setting must have, for this one to matter."""
 
     @classmethod
-    def of(cls, among: Range | Sequence[Any], **when: Any) -> "Knob":
+    def of(cls, among: Range | Sequence[Any], **when: Any) -> Knob:
         return cls(among if isinstance(among, Range) else Choice(tuple(among)), when)
 
 
-def knob(default: Value, among: Range | Sequence[Any], **when: Any) -> Value:
+def knob[Value](default: Value, among: Range | Sequence[Any], **when: Any) -> Value:
     """A field with this default, which a search may set to any of `among`."""
     return field(default=default, metadata={"knob": Knob.of(among, **when)})
 

@@ -44,12 +44,12 @@ class Sample:
             raise OutOfTimeError
         return self.screen
 
-    def showing(self, x: Floats, owners: Ints | None = None) -> "Sample":
+    def showing(self, x: Floats, owners: Ints | None = None) -> Sample:
         """The same rows, described by other columns, all numbers."""
         owners = np.full(x.shape[1], -1) if owners is None else owners
         return replace(self, x=x, levels=np.zeros(x.shape[1], int), owners=owners)
 
-    def take(self, rows: Ints) -> "Sample":
+    def take(self, rows: Ints) -> Sample:
         batches = None if self.batches is None else self.batches[rows]
         own = {name: getattr(self, name)[rows] for name in ("x", "y", "weights", "groups")}
         offsets = None if self.offsets is None else self.offsets[:, rows]

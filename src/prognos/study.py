@@ -366,7 +366,7 @@ class Study(BaseModel):
         return given | {"horizons": horizons, "horizon_unit": unit}
 
     @classmethod
-    def checked(cls, **options: Any) -> "Study":
+    def checked(cls, **options: Any) -> Study:
         """A study from these options, or an `InputError` about the first that is wrong."""
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})

@@ -66,6 +66,15 @@ def zipped(path):
 
 
 AS_TEXT = TABLE.astype(str).assign(admitted=TABLE.admitted.dt.strftime("%d/%m/%Y"))
+
+
+def rds(path, frame):
+    """The writer knows only pandas' older type of text."""
+    with pd.option_context("future.infer_string", False):
+        plain = pd.DataFrame({name: list(values) for name, values in frame.items()})
+        rdata.write_rds(path, plain.astype({"ward": "category"}))
+
+
 WRITERS = {
     "t.parquet": TABLE.to_parquet,
     "t.zip": zipped,
@@ -74,7 +83,7 @@ WRITERS = {
     "t.dta": lambda path: TABLE.astype({"sex": "category"}).to_stata(path, write_index=False),
     "labelled.DTA": lambda path: pyreadstat.write_dta(CODED, path, variable_value_labels=LABELS),
     "t.xpt": lambda path: pyreadstat.write_xport(TABLE, path),
-    "t.rds": lambda path: rdata.write_rds(path, ISO.astype({"ward": "category"})),
+    "t.rds": lambda path: rds(path, ISO),
     "t.xlsx": lambda path: TABLE.to_excel(path, index=False),
     "titled.xlsx": lambda path: workbook(
         path,

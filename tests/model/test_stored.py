@@ -21,7 +21,11 @@ MODELS = sorted(STORED.glob("*.prognos"))
 def test_a_stored_model_predicts_what_it_always_did(path):
     model = prognos.load(path, trust=path.stem.startswith("borrowed"))
     table = STORED / ("counts.csv" if model.files or model.variants else "patients.csv")
-    predicted = model.predict(table, genotypes=[STORED / "genotypes.raw"] * bool(model.variants))
+    predicted = model.predict(
+        table,
+        genotypes=[STORED / "genotypes.raw"] * bool(model.variants),
+        events=[STORED / "events.csv"] * bool(model.records),
+    )
     pd.testing.assert_frame_equal(
         predicted, pd.read_csv(path.with_suffix(".csv"), keep_default_na=False), rtol=1e-6
     )

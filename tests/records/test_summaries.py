@@ -276,7 +276,7 @@ def test_records_that_end_before_the_landmark_are_warned_of():
         ({"landmark": 5, "events": EVENTS.assign(patient=7)}, "none of the table's ids"),
         ({"landmark": "5h", "events": EVENTS.rename(columns={"hour": "t"})}, "--time-unit"),
         ({"landmark": 5, "events": EVENTS.assign(hour=MIDNIGHT)}, "needs a unit"),
-        ({"landmark": 5, "events": TABLE}, "could be|No event has a time|no variable"),
+        ({"landmark": 5, "events": TABLE[["patient", "age"]]}, "No event has a time"),
         ({"landmark": 30, "target": None, **TIMED}, "80 with follow-up that had ended"),
     ],
 )

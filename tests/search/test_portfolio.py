@@ -4,6 +4,7 @@ import pytest
 from cohorts import OUTCOMES, assay, clinic, intake_of, noise, sequenced
 from pedigrees import drawn
 from searches import space_of
+from wards import ward
 
 import prognos
 from prognos.deep.planner import _data
@@ -32,6 +33,8 @@ def test_every_step_learner_and_loss_has_a_place_in_a_portfolio_or_the_space(tmp
     (table, x), joined = assay(), {"id": "sample", "feature_sets": sets}
     used = pipelines(table, "standard", omics=sequenced(x), **joined)
     used += pipelines(table, "standard", omics=x, adjust="age", **joined)
+    stays, events = ward(60)
+    used += pipelines(stays, "standard", target="died", events=events, landmark=5)
     genotypes = pd.DataFrame(drawn(2000, 120)).assign(y=np.arange(2000) % 20 == 0)
     used += pipelines(genotypes, "standard", target="y")
     for task, outcome in OUTCOMES.items():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +17,6 @@ MODEL = "model"
 AT_ONCE = 10
 """How many resamples make a unit of work."""
 FEWEST_RESAMPLES = 20
-Part = TypeVar("Part")
 Baselines = dict[str, list[int]]
 """The trials of each: none for the constant model, one at its best point, or several blended."""
 
@@ -38,7 +36,7 @@ class Assessment:
     @classmethod
     def of(
         cls, task: Task, draws: dict[str, Floats], support: Support, departures: Floats
-    ) -> "Assessment":
+    ) -> Assessment:
         """`draws` has the values, shaped `(metrics, resamples)`, of `MODEL` and each baseline."""
         estimates, gains = {}, {}
         for name, values in draws.items():
@@ -55,7 +53,7 @@ class Assessment:
         return cls(estimates.pop(MODEL), estimates, gains, departures, draws[MODEL].shape[1])
 
 
-def resampled(
+def resampled[Part](
     work: Callable[[Generator], Part],
     resamples: int,
     seed: int,

@@ -23,7 +23,7 @@ class Fit:
     @classmethod
     def of(
         cls, x: Floats, question: Question, groups: Ints, risky: bool, offset: Floats | float = 0.0
-    ) -> "Fit":
+    ) -> Fit:
         y, weights = question.observed, question.weights / question.weights.mean()
         coefficients, ridge = np.zeros(x.shape[1]), 1e-3 * risky * np.eye(x.shape[1])
         for _ in range(50 if risky else 2):

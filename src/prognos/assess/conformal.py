@@ -44,12 +44,12 @@ class SideModel:
     x: Floats
 
     @classmethod
-    def on(cls, evidence: Evidence, rows: Ints, scores: Floats) -> "SideModel":
+    def on(cls, evidence: Evidence, rows: Ints, scores: Floats) -> SideModel:
         """For these rows of the cohort."""
         return cls.of(evidence.table.x, evidence.relied_on(), rows, scores)
 
     @classmethod
-    def of(cls, x: Floats, ranked: Ints, rows: Ints, scores: Floats) -> "SideModel":
+    def of(cls, x: Floats, ranked: Ints, rows: Ints, scores: Floats) -> SideModel:
         width = x.shape[1] + len(scores)
         # A few rows could not tell which of many columns matter.
         columns = ranked[: min(MOST_COLUMNS, len(rows) // 25)]

@@ -24,7 +24,7 @@ class Outcomes:
     rate: float
 
     @classmethod
-    def at(cls, thresholds: Floats, question: Question) -> "Outcomes":
+    def at(cls, thresholds: Floats, question: Question) -> Outcomes:
         risks = np.unique(question.predicted)
         sides = tallies(
             question.predicted, question.observed > 0, question.weights / question.weights.sum()

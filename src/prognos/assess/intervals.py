@@ -31,7 +31,7 @@ class Support:
     degrees: float
 
     @classmethod
-    def of(cls, task: Task, y: Array, groups: Ints, weights: Floats) -> "Support":
+    def of(cls, task: Task, y: Array, groups: Ints, weights: Floats) -> Support:
         strata = task.strata(y)
         rest = strata != np.bincount(strata).argmax()
         patients = effective_size(groups, weights)

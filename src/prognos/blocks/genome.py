@@ -134,10 +134,10 @@ class Genotyped:
     def take(self, indices: Ints, axis: int) -> Any:
         return self[:, indices] if axis else replace(self[indices], products={})
 
-    def copy(self) -> "Genotyped":
+    def copy(self) -> Genotyped:
         return replace(self)
 
-    def astype(self, dtype: Any) -> "Genotyped":
+    def astype(self, dtype: Any) -> Genotyped:
         return replace(self, values=self.values.astype(dtype))
 
     def weighted(self, columns: Ints, centre: Floats, weights: Floats) -> Floats:

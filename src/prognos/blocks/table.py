@@ -48,7 +48,7 @@ class TableBlock:
     def read(self, rows: Ints) -> Floats:
         return self.x.take(rows, axis=0)
 
-    def with_columns(self, columns: Ints) -> "TableBlock":
+    def with_columns(self, columns: Ints) -> TableBlock:
         names = tuple(self.names[column] for column in columns.tolist())
         kinds = {name: self.schema.kinds[name] for name in names if name in self.schema.kinds}
         return TableBlock(Schema(names, kinds), self.x.take(columns, axis=1))

@@ -60,7 +60,7 @@ def update(model: Path, table: Path, started: float, trust: bool = False, **opti
     _conclude(run)
 
 
-def _conclude(run: "Run") -> None:
+def _conclude(run: Run) -> None:
     _warn(run.intake.private_warnings + run.summary["warnings"])
     print(run)
     print(

@@ -41,7 +41,7 @@ class Number:
     role: ClassVar = "number"
 
     @classmethod
-    def recognise(cls, table: Table, column: int) -> "Number | None":
+    def recognise(cls, table: Table, column: int) -> Number | None:
         if column not in table.texts:
             return cls()
         if column in table.labels:
@@ -100,7 +100,7 @@ class Date:
     role: ClassVar = "date"
 
     @classmethod
-    def recognise(cls, table: Table, column: int) -> "Date | None":
+    def recognise(cls, table: Table, column: int) -> Date | None:
         texts = _glance(table, column)
         found = sum(map(dates.looks_like_date, texts))
         if found < 0.8 * len(texts):
@@ -164,7 +164,7 @@ class Category:
         return self.spellings or self.levels
 
     @classmethod
-    def learn(cls, table: Table, column: int, patients: Ints) -> "Category":
+    def learn(cls, table: Table, column: int, patients: Ints) -> Category:
         cells = table.cells(column)
         found: dict[str, int] = {}
         keys = [found.setdefault(category_key(value), len(found)) for value in cells.values]

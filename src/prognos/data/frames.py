@@ -26,7 +26,7 @@ def is_frame(data: object, library: str) -> bool:
     return library in sys.modules and isinstance(data, sys.modules[library].DataFrame)
 
 
-def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
+def from_pandas(frame: pd.DataFrame, verbatim: Collection[str], source: str = SOURCE) -> Table:
     import pandas as pd
 
     limits.check_shape(source, *frame.shape)
@@ -62,7 +62,7 @@ def from_pandas(frame: "pd.DataFrame", verbatim: Collection[str], source: str = 
     return Table(source, names, numbers, texts, rows, labels=declared, annotations=index)
 
 
-def from_polars(frame: "pl.DataFrame", verbatim: Collection[str], source: str = SOURCE) -> Table:
+def from_polars(frame: pl.DataFrame, verbatim: Collection[str], source: str = SOURCE) -> Table:
     import polars as pl
 
     limits.check_shape(source, *frame.shape)
@@ -86,7 +86,7 @@ def from_matrix(
     source: str,
     names: list[str],
     matrix: Floats,
-    annotations: "pd.DataFrame",
+    annotations: pd.DataFrame,
     verbatim: Collection[str],
 ) -> Table:
     """A matrix of measurements, followed by what is known of its samples."""
@@ -101,7 +101,7 @@ def from_matrix(
     )
 
 
-def series_cells(series: "pl.Series") -> Cells:
+def series_cells(series: pl.Series) -> Cells:
     import polars as pl
 
     if series.dtype.is_nested() or series.dtype == pl.Object or len(series) < 100:
@@ -141,7 +141,7 @@ def frame_like(data: object, columns: dict[str, Array], aligned: bool = True) ->
     return pd.DataFrame({name: _natural(values) for name, values in columns.items()}, index=index)
 
 
-def to_polars(columns: dict[str, Array]) -> "pl.DataFrame":
+def to_polars(columns: dict[str, Array]) -> pl.DataFrame:
     import polars as pl
 
     return pl.DataFrame({name: _natural(values) for name, values in columns.items()}, strict=False)

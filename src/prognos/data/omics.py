@@ -47,7 +47,7 @@ class Omics:
     """Its samples that the table lacks."""
     notes: Sequence[str]
 
-    def take(self, rows: Ints) -> "Omics":
+    def take(self, rows: Ints) -> Omics:
         return replace(self, rows=self.rows[rows])
 
     def chunks(self, features: Ints) -> Iterator[tuple[slice, Floats]]:

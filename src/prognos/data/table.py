@@ -139,7 +139,7 @@ class Table:
         if not sound.all():
             raise InputError(f"{self.place(column, int(sound.argmin()))}: {fault}.")
 
-    def with_column(self, name: str, values: Array) -> "Table":
+    def with_column(self, name: str, values: Array) -> Table:
         """The table with a last column that keeps its spelling, under a name that is free."""
         distinct, codes = np.unique(values, return_inverse=True)
         return replace(
@@ -149,7 +149,7 @@ class Table:
             texts=self.texts | {len(self.names): Cells(codes, distinct.tolist())},
         )
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         """These rows, keeping no value that only other rows hold."""
         if np.array_equal(rows, np.arange(len(self))):
             return self

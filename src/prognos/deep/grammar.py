@@ -50,7 +50,7 @@ class Option:
         loan = Loan(self.name, tuple(settings.items()), self.kind.estimator)
         return OwnLearner(loan) if self.kind.predicts else OwnStep(loan)
 
-    def fixing(self, settings: Mapping[str, Any]) -> "Option":
+    def fixing(self, settings: Mapping[str, Any]) -> Option:
         if isinstance(self.kind, Component):
             known = dict.fromkeys(self.kind.estimator.get_params())
         else:
@@ -91,7 +91,7 @@ def parsed(text: str, words: Mapping[str, Slot]) -> list[Slot]:
         return [_slot(tree, words)]
     except InputError:
         raise
-    except (SyntaxError, ValueError, TypeError, RecursionError):
+    except SyntaxError, ValueError, TypeError, RecursionError:
         raise InputError(
             f"--template cannot be {text!r:.200}. Write steps and then a learner, as in "
             "'Standardise > none | PCA(most=5) > Ridge'."

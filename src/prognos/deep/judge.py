@@ -36,14 +36,14 @@ class Judge:
     """Its `null` is what a pipeline adds to: the covariates' scores, if there are any."""
 
     @classmethod
-    def of(cls, cohort: Cohort, folds: Sequence[Fold], plan: Plan) -> "Judge":
+    def of(cls, cohort: Cohort, folds: Sequence[Fold], plan: Plan) -> Judge:
         batches, ledger = plan.among([CONSTANT, COVARIATES]).batches, Ledger(folds, folds[0])
         ledger.trials.extend(run_trials(cohort, batches, folds, plan.seed, InTurn(), Deadline()))
         among = candidates_of(cohort, ledger, plan)
         bare = replace(among, null=among.base, paths=[], families=())
         return cls(cohort, ledger.rows, among.null, bare)
 
-    def first(self, count: int) -> "Judge":
+    def first(self, count: int) -> Judge:
         """For so many of the first rows."""
         some = np.arange(count)
         return Judge(self.cohort, self.rows[some], self.null[:, some], self.among.take(some))

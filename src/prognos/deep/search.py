@@ -22,7 +22,7 @@ from prognos.search.pipeline import Pipeline, generator
 from prognos.search.portfolio import Plan
 from prognos.search.trials import Attempt, Unit
 
-Work = Generator[list[Probe], list[list[Attempt]], None]
+Work = Generator[list[Probe], list[list[Attempt]]]
 DEAREST, LEAST_ALLOWANCE = 4, 0.5
 """A fit may cost so many times a default boosted model, or this much if that is more."""
 ELITE, OF_EACH_LEARNER = 24, 2

@@ -61,7 +61,7 @@ class Space:
         slots = (slot for route in self.routes for slot in (*route.slots.values(), route.learners))
         return {option.name for slot in slots for option in slot}
 
-    def only(self, learner: str) -> "Space":
+    def only(self, learner: str) -> Space:
         route = replace(self._route(learner), learners=(self.learners[learner],))
         return replace(self, routes=(route,))
 

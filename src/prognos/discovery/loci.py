@@ -38,7 +38,7 @@ class Loci:
     @classmethod
     def of(
         cls, cohort: Cohort, result: Result, executor: Executor, deadline: Deadline
-    ) -> "Loci | None":
+    ) -> Loci | None:
         if (screen := result.ledger.whole.screen) is None:
             return None
         rng, genome = generator(result.plan.seed, "loci"), screen.genome

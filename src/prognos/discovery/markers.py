@@ -53,7 +53,7 @@ class Chooser:
     key: tuple[int, int]
 
     @classmethod
-    def of(cls, cohort: Cohort, pipeline: Pipeline, seed: int, whole: Fold) -> "Chooser":
+    def of(cls, cohort: Cohort, pipeline: Pipeline, seed: int, whole: Fold) -> Chooser:
         head = replace(pipeline, steps=pipeline.steps[:-1])
         stage = prepare(cohort, head, Unit((head,), whole, seed, Deadline()), Shelf(0))
         return cls(cohort, pipeline, stage.train, (seed, whole.index))

@@ -28,7 +28,7 @@ class Assignment:
     randomised: bool
 
     @classmethod
-    def of(cls, fitter: Fitter, randomised: bool) -> "Assignment":
+    def of(cls, fitter: Fitter, randomised: bool) -> Assignment:
         cohort, arms = fitter.cohort, fitter.arms
         shares = np.bincount(arms.codes, cohort.weights) / cohort.weights.sum()
         patients = effective_size(cohort.groups, cohort.weights)

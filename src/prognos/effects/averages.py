@@ -29,14 +29,14 @@ class Mean:
     degrees: float
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats, groups: Ints, degrees: float) -> "Mean":
+    def of(cls, values: Floats, weights: Floats, groups: Ints, degrees: float) -> Mean:
         """The rows of one group count as one patient's."""
         value = float(np.average(values, weights=weights))
         sums = np.bincount(groups, weights * (values - value)) / weights.sum()
         patients = max(effective_size(groups, weights), 2)
         return cls(value, float(np.sqrt(sums @ sums * patients / (patients - 1))), degrees)
 
-    def widened(self, doubts: Floats) -> "Mean":
+    def widened(self, doubts: Floats) -> Mean:
         return replace(self, error=float(np.linalg.norm([self.error, *doubts])))
 
     @property
@@ -68,7 +68,7 @@ class Averages:
     """Whether the outcome may be negative, so that a ratio of means would say nothing."""
 
     @classmethod
-    def of(cls, outcomes: Outcomes, assignment: Assignment, rows: Mask | None = None) -> "Averages":
+    def of(cls, outcomes: Outcomes, assignment: Assignment, rows: Mask | None = None) -> Averages:
         cohort, endpoint = outcomes.fitter.cohort, outcomes.endpoint
         own = np.arange(len(cohort)) if rows is None else np.flatnonzero(rows)
         weights, groups = cohort.weights[own], cohort.groups[own]

@@ -26,7 +26,7 @@ class Balance:
     """Of the difference before weighting, adjusted for the number of marks and arms."""
 
     @classmethod
-    def of(cls, fitter: Fitter, assignment: Assignment) -> "Balance":
+    def of(cls, fitter: Fitter, assignment: Assignment) -> Balance:
         cohort, members, owners = fitter.cohort, fitter.arms.members, []
         plain, weighted = (
             each / each.sum(axis=1, keepdims=True)

@@ -35,7 +35,7 @@ class Crossed:
     form: Form
     apart: Sequence[Form]
 
-    def changed(self, change: Callable[[Form], Form]) -> "Crossed":
+    def changed(self, change: Callable[[Form], Form]) -> Crossed:
         return Crossed(change(self.form), [change(form) for form in self.apart])
 
 

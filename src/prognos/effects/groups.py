@@ -32,7 +32,7 @@ class Groups:
     """That their effects are all the same."""
 
     @classmethod
-    def of(cls, contrast: Contrast, held_out: Floats, members: dict[str, Mask]) -> "Groups":
+    def of(cls, contrast: Contrast, held_out: Floats, members: dict[str, Mask]) -> Groups:
         groups, means, arm = [], [], contrast.arm
         for label, rows in members.items():
             if not rows.any():

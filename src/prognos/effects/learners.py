@@ -83,7 +83,7 @@ class Blended:
     """Each fold's blend, chosen without it."""
 
     @classmethod
-    def of(cls, fitter: Fitter, found: list[Candidate], target: Target) -> "Blended":
+    def of(cls, fitter: Fitter, found: list[Candidate], target: Target) -> Blended:
         rows, every = target.rows, np.array([each.every for each in found])
         weights = (fitter.cohort.weights * target.weights)[rows]
         weights /= weights.mean()

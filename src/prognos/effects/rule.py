@@ -35,7 +35,7 @@ class Rule:
     sealed: Mask
 
     @classmethod
-    def chosen(cls, contrasts: Sequence[Contrast], sign: int) -> "Rule":
+    def chosen(cls, contrasts: Sequence[Contrast], sign: int) -> Rule:
         """`sign` is 1 if more of the endpoint is better, and -1 if less is."""
         fitter = contrasts[0].outcomes.fitter
         table, sealed = fitter.table, np.isin(fitter.fold_of, SEALED)

@@ -23,7 +23,7 @@ class Variation:
     """The one-sided p-value that the held-out predictions rank the effects rightly."""
 
     @classmethod
-    def of(cls, contrast: Contrast, held_out: Floats) -> "Variation":
+    def of(cls, contrast: Contrast, held_out: Floats) -> Variation:
         fitter = contrast.outcomes.fitter
         weights, pulls = _pulls(contrast, np.ones(len(held_out), bool))
         strengths, counts = strengths_among(contrast, np.ones(len(held_out), bool))

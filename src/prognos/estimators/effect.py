@@ -142,7 +142,7 @@ class AutoEffect(Auto):
             table = table.with_column(name, more.cells(column).as_written())
         return table
 
-    def _averaged_over(self, table: Table, X: Any, weights: Any, groups: Any) -> "_Averaged":
+    def _averaged_over(self, table: Table, X: Any, weights: Any, groups: Any) -> _Averaged:
         if X is None:
             return self._overall
         effects, errors = self._of_table(table)

@@ -25,7 +25,7 @@ class Condition:
         return f"{self.name} {self.relation} {self.value}"
 
     @property
-    def opposite(self) -> "Condition":
+    def opposite(self) -> Condition:
         value = self.value + " or not known" * self.gaps
         return replace(self, relation=OPPOSITES[self.relation], value=value, met=~self.met)
 

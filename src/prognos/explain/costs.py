@@ -73,7 +73,7 @@ def _by_worth(refitter: Refitter, tests: Mapping[str, Test], executor: Executor)
         return min(found - now, 0) / tests[name].cost, tests[name].cost, len(order), name, found
 
     now, *alone = executor.map(loss, [[], *([name] for name in tests)])
-    waiting = sorted(map(entry, tests, alone))
+    waiting = sorted(map(entry, tests, alone, strict=True))
     while waiting:
         _, _, when, name, found = heapq.heappop(waiting)
         if when == len(order):

@@ -47,7 +47,7 @@ class HeldOut:
     jury: Jury
 
     @classmethod
-    def at_random(cls, evidence: Evidence, wanted: int) -> "HeldOut":
+    def at_random(cls, evidence: Evidence, wanted: int) -> HeldOut:
         """Where there are few, each comes several times, to be shuffled differently."""
         rng = generator(evidence.seed, "importance")
         places = [
@@ -57,7 +57,7 @@ class HeldOut:
         return cls(evidence, places, evidence.jury(np.concatenate(places)))
 
     @classmethod
-    def enriched(cls, evidence: Evidence, most: int) -> "HeldOut":
+    def enriched(cls, evidence: Evidence, most: int) -> HeldOut:
         """With more than their share of rare outcomes, which then count for less."""
         chosen, factors = enriched(evidence.task.strata(evidence.y), most)
         places = [np.intersect1d(own, chosen) for _, own in evidence.parts]

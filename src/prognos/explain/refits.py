@@ -33,7 +33,7 @@ class Refitter:
     deadline: Deadline
 
     @classmethod
-    def of(cls, cohort: Cohort, seed: int, deadline: Deadline, most: int = MOST_ROWS) -> "Refitter":
+    def of(cls, cohort: Cohort, seed: int, deadline: Deadline, most: int = MOST_ROWS) -> Refitter:
         """On all the rows, or those of as many patients as have about `most`."""
         rows = np.flatnonzero(_dealt(cohort.groups, seed) < most / len(cohort))
         return cls(cohort, rows, seed, deadline)

@@ -27,7 +27,7 @@ class Trajectory:
     """Whether the model was fitted for the last of these times alone."""
 
     @classmethod
-    def of(cls, model: Model, history: History, x: Floats) -> "Trajectory":
+    def of(cls, model: Model, history: History, x: Floats) -> Trajectory:
         """From one patient's rows. With one landmark or two, the time up to the last is drawn."""
         moments, catalogue = history.moments, history.records.catalogue
         rows: Ints = np.flatnonzero(moments.ahead == moments.ahead.max())

@@ -23,7 +23,7 @@ class Bits:
     controls: int
 
     @classmethod
-    def of(cls, genome: Genome, variants: Ints, rows: Ints, cases: Mask) -> "Bits":
+    def of(cls, genome: Genome, variants: Ints, rows: Ints, cases: Mask) -> Bits:
         def words(some: Ints) -> Array:
             size = -(-len(some) // (64 * WORDS_AT_ONCE)) * 64 * WORDS_AT_ONCE
             parts = []

@@ -28,7 +28,7 @@ class Tilting:
     """Whether effects add up on the residuals' own scale, and their variance is unknown."""
 
     @classmethod
-    def of(cls, residuals: Floats, quantity: bool) -> "Tilting":
+    def of(cls, residuals: Floats, quantity: bool) -> Tilting:
         z = (residuals.astype(float) - residuals.mean()) / (residuals.std() + 1e-30)
         steps = np.linspace(0, 1, 25)
         bins = np.searchsorted(np.union1d(np.quantile(z, steps), z.min() + steps * np.ptp(z)), z)

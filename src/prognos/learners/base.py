@@ -14,7 +14,7 @@ from prognos.knobs import Size
 from prognos.model.forms import Chain, Form, Linear
 from prognos.sample import Sample
 
-LEARNERS: dict[str, type["Learner"]] = {}
+LEARNERS: dict[str, type[Learner]] = {}
 
 
 class Path(Protocol):
@@ -54,7 +54,7 @@ class Learner(ABC):
     def cost(self, size: Size) -> float:
         return 0.02 + 1e-6 * size.cells
 
-    def shortened(self, share: float) -> "Learner":
+    def shortened(self, share: float) -> Learner:
         """With only this share of its rounds."""
         if not self.lasting or share >= 1:
             return self

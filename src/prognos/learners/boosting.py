@@ -34,7 +34,7 @@ class Problem:
     deadline: Deadline
 
     @classmethod
-    def of(cls, sample: Sample) -> "Problem":
+    def of(cls, sample: Sample) -> Problem:
         objective = sample.loss.objective() or sample.loss
         return cls(sample.x, sample.null, objective, sample.weights, sample.deadline)
 
@@ -83,7 +83,7 @@ class Boosting(Learner):
         width = len(problem.null)
         return BoostedPath(trees, [min(n * width, len(trees.roots)) for n in self.checkpoints()])
 
-    def grow(self, problem: Problem, rng: Generator) -> "Booster":
+    def grow(self, problem: Problem, rng: Generator) -> Booster:
         """LightGBM's own model. Its raw scores count from the constant model's."""
         import lightgbm
 
@@ -150,7 +150,7 @@ class BoostedPath:
         return scores
 
 
-def read_booster(booster: "Booster", bias: Floats) -> Trees:
+def read_booster(booster: Booster, bias: Floats) -> Trees:
     """A booster's numeric splits as plain arrays, from its text format."""
     text = booster.model_to_string()
 

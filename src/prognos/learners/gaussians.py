@@ -27,7 +27,7 @@ class Clouds:
     x: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> "Clouds":
+    def of(cls, sample: Sample) -> Clouds:
         sample.deadline.check()
         members = np.arange(len(contrast_of(sample)))[:, None] == sample.y
         totals = np.maximum(members @ sample.weights.astype(float), 0.5)

@@ -18,7 +18,7 @@ from prognos.tasks import Survival, Task
 from prognos.tasks.base import Expansion
 from prognos.tasks.timed.task import LARGEST_SCORE
 
-LOSSES: dict[str, type["Loss"]] = {}
+LOSSES: dict[str, type[Loss]] = {}
 
 
 class Loss(ABC):

@@ -27,7 +27,7 @@ class RiskSets:
     """After its last slot, a row still counts for its `stay` times the slot's `follow`."""
 
     @classmethod
-    def of(cls, y: Array, events: Floats, lingering: bool) -> "RiskSets":
+    def of(cls, y: Array, events: Floats, lingering: bool) -> RiskSets:
         """With `lingering`, a rival event leaves a row at risk for as long as it would be seen."""
         size = int(np.count_nonzero(events, axis=1).max()) + 1
         spans, first_tie = np.full((*events.shape, 3), -1), np.zeros((len(events), size), int)

@@ -38,7 +38,7 @@ class KnowledgeBase:
     path: Path
 
     @classmethod
-    def at(cls, path: str | os.PathLike[str] | None = None) -> "KnowledgeBase":
+    def at(cls, path: str | os.PathLike[str] | None = None) -> KnowledgeBase:
         """By default it is in the folder `PROGNOS_HOME`, or else `~/.prognos`."""
         home = Path(os.environ.get("PROGNOS_HOME") or "~/.prognos")
         return cls(Path(path or home / "knowledge.db").expanduser())

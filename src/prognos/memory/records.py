@@ -37,7 +37,7 @@ class Traits(BaseModel):
     signal: float
 
     @classmethod
-    def of(cls, cohort: Cohort, among: Ints) -> "Traits":
+    def of(cls, cohort: Cohort, among: Ints) -> Traits:
         rows, block = np.arange(len(cohort)), cohort.blocks[TABLE]
         shape, some = shape_of(cohort, among, rows), rows[:: 1 + len(rows) // 1000]
         x = block.x[np.ix_(some, among[:: 1 + len(among) // 200])].astype(float)
@@ -61,7 +61,7 @@ class Traits(BaseModel):
         }
         return cls(**{name: round(float(value), 2) for name, value in found.items()})
 
-    def distance(self, other: "Traits") -> float:
+    def distance(self, other: Traits) -> float:
         return float(np.linalg.norm([value - getattr(other, name) for name, value in self]))
 
 
@@ -82,7 +82,7 @@ class Identity(BaseModel):
     traits: Traits
 
     @classmethod
-    def of(cls, cohort: Cohort, part: str, header: Sequence[str]) -> "Identity":
+    def of(cls, cohort: Cohort, part: str, header: Sequence[str]) -> Identity:
         """The `header` is the table's own, whichever of its columns this study reads."""
         facets = cohort.task.facets(cohort.y)
         ordered = np.sort(np.array([each.values for each in facets], np.float32))
@@ -92,7 +92,7 @@ class Identity(BaseModel):
             traits=Traits.of(cohort, cohort.about.parts[part].columns),
         )
 
-    def resembles(self, other: "Identity") -> bool:
+    def resembles(self, other: Identity) -> bool:
         """Whether they may be one cohort: by their columns' names, outcomes or looks."""
         differing = (int(self.sketch, 16) ^ int(other.sketch, 16)).bit_count() / SKETCH_BITS
         alike = 1 - 2 * differing > KIN or self.traits.distance(other.traits) < 0.05

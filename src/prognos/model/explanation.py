@@ -45,7 +45,7 @@ class Explainer:
         return np.array([found[name] for name in self.names])
 
     def columns(
-        self, x: Floats, executor: Executor, history: "History | None" = None
+        self, x: Floats, executor: Executor, history: History | None = None
     ) -> list[tuple[str, Array]]:
         """Each has a row for each patient and output, with one patient's together."""
         step = int(np.clip(CELLS_AT_ONCE // (x.shape[1] * len(self.names)), 8, ROWS_AT_ONCE))
@@ -108,7 +108,7 @@ class Explainer:
         links[place, :, row] = self._changed(x, row, columns[place], typical, linked=True).T
         return links
 
-    def advice(self, x: Floats, columns: Ints, history: "History | None") -> tuple[Array, ...]:
+    def advice(self, x: Floats, columns: Ints, history: History | None) -> tuple[Array, ...]:
         """What to measure next, and how much that may change the prediction; with events, when."""
         if not (history and history.records.tests):
             best, change = self.next_test(x, np.setdiff1d(columns, self.summarised))

@@ -13,7 +13,7 @@ import numpy as np
 from prognos.arrays import Floats, Ints, Mask
 from prognos.tasks.links import gompertz
 
-FORMS: dict[str, type["Form"]] = {}
+FORMS: dict[str, type[Form]] = {}
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -30,7 +30,7 @@ class Form(ABC):
     def reliance(self, outputs: Floats) -> Floats:
         """Roughly how much each input matters, given how much each output does."""
 
-    def narrowed(self, columns: Ints) -> "Form | None":
+    def narrowed(self, columns: Ints) -> Form | None:
         """The form that does the same to these columns alone, if it treats each by itself."""
         return None
 

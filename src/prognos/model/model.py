@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from prognos.data.genotypes.reading import Genotypes
     from prognos.records.history import History
 
-Part = TypeVar("Part")
 CELLS_AT_ONCE = 1 << 15
 """Few enough that what the forms make of them stays in the processor's cache."""
 
@@ -48,7 +47,7 @@ class Inputs(NamedTuple):
     """With a row for each prediction."""
     x: Floats
     """The same rows, as the forms take them."""
-    history: "History | None"
+    history: History | None
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,7 @@ class Model:
     def wanted(self) -> dict[str, list[str]]:
         return {file: [self.schema.names[j] for j in own] for file, own in self.files.items()}
 
-    def narrowed(self, columns: Ints, schema: Schema) -> "Model":
+    def narrowed(self, columns: Ints, schema: Schema) -> Model:
         """The same model of these columns alone, which must be all that it makes anything of."""
         width, scores = len(self.levels), self.task.width
         form = reading_only(columns, width, self.scorer.forms[TABLE])
@@ -223,7 +222,7 @@ class Model:
                 table, explainer.columns(x, executor, history), len(explainer.names)
             )
 
-    def at(self, horizons: Any) -> "Model":
+    def at(self, horizons: Any) -> Model:
         return replace(self, task=self._asked(horizons, None)[0])
 
     def explainer(self, task: Task, names: Sequence[str]) -> Explainer:
@@ -288,7 +287,7 @@ class Model:
             raise InputError(f"This model needs --omics too: the features of {listing(absent)}.")
         return self.filed.encode(joined(table, files, self.wanted) if files else table, notes)
 
-    def genotypes(self, sources: Sequence[Any], table: Table, id: str | None) -> "Genotypes | None":
+    def genotypes(self, sources: Sequence[Any], table: Table, id: str | None) -> Genotypes | None:
         """The model's variants in these files."""
         if sources and self.variants is None:
             raise InputError("This model was fitted without --genotypes. Drop it.")
@@ -367,7 +366,7 @@ class Model:
         return named
 
 
-def _in_parts(work: Callable[[Floats], Part], x: Floats) -> list[Part]:
+def _in_parts[Part](work: Callable[[Floats], Part], x: Floats) -> list[Part]:
     """In double precision, where a row's result does not depend on the rows beside it."""
     step = 1024 if isinstance(x, Genotyped) else max(64, CELLS_AT_ONCE // x.shape[1])
     if len(x) <= step:

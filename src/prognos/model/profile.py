@@ -58,7 +58,7 @@ class Profile:
     """In how many columns an ordinary patient may lie outside the range."""
 
     @classmethod
-    def of(cls, x: Floats, levels: Ints, order: Ints) -> "Profile":
+    def of(cls, x: Floats, levels: Ints, order: Ints) -> Profile:
         some, narrow = x[:: 1 + len(x) // MOST_ROWS], x.shape[1] <= NARROW
         ordered, known = np.sort(some.T), (~np.isnan(some)).sum(axis=0)
         places = np.outer(known - 1, _probabilities(9 if narrow else 3)).round().astype(int)
@@ -111,7 +111,7 @@ class Profile:
         single = [each.astype(np.float32) for each in summaries]
         return cls(len(x), order, *single, tuple(shares), correlation, allowance)  # type: ignore[call-arg, arg-type]
 
-    def with_variants(self, means: Floats, missing: Floats, order: Ints) -> "Profile":
+    def with_variants(self, means: Floats, missing: Floats, order: Ints) -> Profile:
         """These follow its own columns, and are taken to be in Hardy-Weinberg equilibrium."""
         means = means.round(2)
         spread, marks = np.sqrt(means * (1 - means / 2)), normal_marks(len(self.quantiles))
@@ -123,7 +123,7 @@ class Profile:
         }
         return replace(self, order=order, correlation=np.zeros((0, 0)), **summaries)
 
-    def head(self, columns: int) -> "Profile":
+    def head(self, columns: int) -> Profile:
         """Of the first columns, which must include every category."""
         summaries: dict[str, Any] = {n: getattr(self, n)[..., :columns] for n in SUMMARIES}
         return replace(self, order=self.order[self.order < columns], **summaries)

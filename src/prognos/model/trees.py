@@ -57,12 +57,12 @@ class Trees(Form):
         if not sound:
             raise ValueError("these arrays are not trees")
 
-    def between(self, start: int, stop: int) -> "Trees":
+    def between(self, start: int, stop: int) -> Trees:
         """Only these trees, with no bias."""
         roots, output = self.roots[start:stop], self.output[start:stop]
         return replace(self, roots=roots, output=output, bias=np.zeros_like(self.bias))
 
-    def first(self, count: int) -> "Trees":
+    def first(self, count: int) -> Trees:
         """The first trees, without the nodes of the rest."""
         later = self.roots[count:]
         splits = int(later[later >= 0].min(initial=len(self.column)))
@@ -90,7 +90,7 @@ class Trees(Form):
         children: Ints,
         leaves: Floats,
         bias: Floats,
-    ) -> "Trees":
+    ) -> Trees:
         """Join trees of `sizes` splits, whose children are numbered within their own tree."""
         first_split = np.cumsum(sizes) - sizes
         first_leaf = first_split + np.arange(len(sizes))

@@ -20,7 +20,7 @@ from prognos.tasks.classes import Classes
 from prognos.tasks.metrics import mean
 
 COVERAGES = np.arange(50, 100) / 100
-UNCERTAINTIES: dict[str, type["Uncertainty"]] = {}
+UNCERTAINTIES: dict[str, type[Uncertainty]] = {}
 
 
 def level_of(coverage: float) -> int:
@@ -55,7 +55,7 @@ class Uncertainty(ABC):
         """The share of these outcomes that is `covered`, and how tightly."""
         return {}
 
-    def with_forms(self, changed: Callable[[Form], Form]) -> "Uncertainty":
+    def with_forms(self, changed: Callable[[Form], Form]) -> Uncertainty:
         own = vars(self).items()
         return type(self)(**{k: changed(v) if isinstance(v, Form) else v for k, v in own})
 

@@ -126,7 +126,7 @@ class Catalogue:
             for v, window, summary in self.features.tolist()
         ]
 
-    def take(self, features: Ints) -> "Catalogue":
+    def take(self, features: Ints) -> Catalogue:
         names = tuple(self.names[j] for j in features.tolist())
         return replace(self, features=self.features[features], names=names)
 

@@ -39,7 +39,7 @@ class Census:
     values: Floats
 
     @classmethod
-    def of(cls, log: Log, until: Floats, executor: Executor) -> "Census":
+    def of(cls, log: Log, until: Floats, executor: Executor) -> Census:
         marks = np.array([zlib.crc32(key.encode()) for key in log.patients], int)
         present = np.sort(marks[np.isfinite(until[:-1])])
         sampled = marks <= present[:MOST_SAMPLED].max(initial=0)

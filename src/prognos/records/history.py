@@ -41,7 +41,7 @@ class History:
         id: str,
         sources: Sequence[Any],
         notes: list[str],
-    ) -> tuple["History", Table]:
+    ) -> tuple[History, Table]:
         """With the table of patients. If `data` is none, everyone in the events has a row."""
         schedule = records.schedule
         sources, apart = gathered(data, sources, records.doubled, schedule.outcome_codes)
@@ -85,7 +85,7 @@ class History:
         own = self.moments.take(self.moments.ahead == self.moments.ahead[0])
         return len(own) >= REPEATED * len(np.unique(own.patients)) and bool(np.ptp(own.elapsed))
 
-    def take(self, places: Array) -> "History":
+    def take(self, places: Array) -> History:
         return replace(self, moments=self.moments.take(places))
 
     def summaries(self, notes: list[str], jobs: int | None = None) -> Floats:

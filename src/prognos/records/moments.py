@@ -26,7 +26,7 @@ class Moments:
     """How far ahead a marker is forecast."""
 
     @classmethod
-    def first(cls, table: Table, id: int, log: Log, schedule: Schedule) -> "Moments":
+    def first(cls, table: Table, id: int, log: Log, schedule: Schedule) -> Moments:
         """Each row's landmark. It is NaN where that, or the start, is not known."""
         patients, dated = log.places_of(table.cells(id)), log.unit == DATES
         start: Floats = np.nan_to_num(log.first[patients]) * dated
@@ -50,16 +50,16 @@ class Moments:
     def elapsed(self) -> Floats:
         return np.round(self.at - self.start, 6)
 
-    def take(self, places: Array) -> "Moments":
+    def take(self, places: Array) -> Moments:
         return Moments(*(each[places] for each in vars(self).values()))
 
-    def stepped(self, counts: Floats, every: float, log: Log) -> "Moments":
+    def stepped(self, counts: Floats, every: float, log: Log) -> Moments:
         limits.check_steps(counts.sum())
         places = np.arange(len(self)).repeat(counts.astype(int))
         steps = np.arange(len(places)) - np.searchsorted(places, places)
         return replace(self.take(places), at=rounded(self.at[places] + steps * every, log))
 
-    def while_recorded(self, schedule: Schedule, log: Log) -> "Moments":
+    def while_recorded(self, schedule: Schedule, log: Log) -> Moments:
         """Up to the first step that has seen the patient's last event, and for each horizon."""
         found = self
         if schedule.every:

@@ -24,7 +24,7 @@ class Onsets:
     end: Floats
 
     @classmethod
-    def of(cls, log: Log, first: Moments, codes: Mask) -> "Onsets":
+    def of(cls, log: Log, first: Moments, codes: Mask) -> Onsets:
         patients = first.patients
         outcome, death = (
             log.series(own, True).first(patients) for own in (codes, log.being(DEATH))

@@ -63,7 +63,7 @@ def memory_of(ages: Floats, values: Floats, quantiles: Floats, span: float) -> F
     known = (lags > 0) & ~np.isnan(changes)
     if known.sum() < FEWEST or not (variance := np.nanvar(z)):
         return np.array([0.9, span])
-    order = np.argsort(lags[known], kind="stable")
+    order = np.lexsort((changes[known], lags[known]))
     lag, seen = (
         np.array([part.mean() for part in np.array_split(each[known][order], 10)])
         for each in (lags, changes)

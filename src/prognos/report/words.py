@@ -289,7 +289,7 @@ def _added(summary: Summary) -> str:
 
 def aligned(table: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    return ["  " + "   ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in table]
 
 
 def result_lines(summary: Summary, task: Task) -> list[str]:

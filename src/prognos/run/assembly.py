@@ -35,10 +35,10 @@ class Features:
     columns: Ints
     names: list[str]
 
-    def take(self, places: Ints) -> "Features":
+    def take(self, places: Ints) -> Features:
         return Features(self.omics, self.columns[places], [self.names[j] for j in places.tolist()])
 
-    def some(self) -> "Features":
+    def some(self) -> Features:
         most = int(np.clip(GLIMPSED_CELLS // len(self.omics.rows), 20, GLIMPSED))
         return self.take(np.arange(0, len(self.columns), 1 + len(self.columns) // most))
 

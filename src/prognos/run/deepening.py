@@ -47,7 +47,7 @@ class Deepening:
     identities: dict[str, Identity]
 
     @classmethod
-    def of(cls, study: Study, cohort: Cohort, header: Sequence[str]) -> "Deepening":
+    def of(cls, study: Study, cohort: Cohort, header: Sequence[str]) -> Deepening:
         about, rows, components = cohort.about, np.arange(len(cohort)), _components(study)
         adjusted, spaces, reasons = bool(len(about.covariates)), {}, []
         for name, part in about.parts.items():

@@ -33,7 +33,7 @@ class Source:
     sha256: str | None
 
     @classmethod
-    def of(cls, data: object) -> "Source | None":
+    def of(cls, data: object) -> Source | None:
         if not isinstance(data, str | os.PathLike) or not Path(data).expanduser().exists():
             return None
         path = Path(data).expanduser().absolute()

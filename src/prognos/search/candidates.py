@@ -3,7 +3,7 @@
 import numpy as np
 
 from prognos.annotations import GENOTYPES
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Array, Floats, Ints
 from prognos.cohort import Cohort, effective_size
 from prognos.search.ledger import Ledger
 from prognos.search.portfolio import BEST_SET, CONSTANT, COVARIATES, GBLUP, PLAIN_LINEAR, Plan
@@ -26,7 +26,7 @@ def candidates_of(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         null,
         paths,
         plan.metric,
-        worth=effective_size(cohort.groups[rows], cohort.weights[rows]) / len(rows),
+        worth=_worth(cohort, rows, y, null),
         shifts=cohort.exchangeable,
         sites=_ranked_within(cohort, ledger),
         families=[pipeline.family for pipeline in pipelines],
@@ -37,6 +37,17 @@ def candidates_of(cohort: Cohort, ledger: Ledger, plan: Plan) -> Candidates:
         population=None if cohort.population is None else cohort.population[rows],
         blended=plan.blended,
     )
+
+
+def _worth(cohort: Cohort, rows: Ints, y: Array, null: Floats) -> float:
+    """A patient's rows count as one only as far as their outcomes are alike (a design effect)."""
+    groups, weights = cohort.groups[rows], cohort.weights[rows]
+    least = effective_size(groups, weights) / len(rows)
+    if not cohort.about.summaries or np.bincount(groups).max() == 1:
+        return least
+    errors = cohort.task.expand(null, y, weights).gradient
+    together = sum(np.square(np.bincount(groups, each)).sum() for each in errors)
+    return float(np.clip((np.square(errors) / weights).sum() / (together + 1e-30), least, 1))
 
 
 def centred(cohort: Cohort, rows: Ints, paths: list[Floats]) -> list[Floats]:

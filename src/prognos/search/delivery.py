@@ -22,7 +22,7 @@ class Member:
     form: Form
 
     @classmethod
-    def of(cls, block: str, fold: int, gains: Floats, fitted: Fitted, point: int) -> "Member":
+    def of(cls, block: str, fold: int, gains: Floats, fitted: Fitted, point: int) -> Member:
         """Screening moves as early as it can, so that nothing is stored for columns it drops."""
         steps, form = fitted.prefix, fitted.path.form(point)
         weight = float(gains.flat[0])

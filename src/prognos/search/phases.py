@@ -25,7 +25,7 @@ class Phases:
     """What that gives for some rows, shaped `(phases, rows)`."""
 
     @classmethod
-    def of(cls, cohort: Cohort, rows: Ints) -> "Phases | None":
+    def of(cls, cohort: Cohort, rows: Ints) -> Phases | None:
         if not cohort.about.summaries or (column := cohort.about.summaries.step) is None:
             return None
         times = cohort.table.x[np.ix_(rows, np.array([column]))]
@@ -45,7 +45,7 @@ class Phases:
     def __len__(self) -> int:
         return len(self.shares)
 
-    def take(self, rows: Ints) -> "Phases":
+    def take(self, rows: Ints) -> Phases:
         return replace(self, shares=self.shares[:, rows])
 
     def mixing(self, form: Form, bias: Floats) -> Form:

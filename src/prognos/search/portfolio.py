@@ -48,11 +48,11 @@ class Plan:
     scan: float = 0
     """The work that a fold's scan for interactions may take. Without any, nothing is screened."""
 
-    def among(self, names: Collection[str]) -> "Plan":
+    def among(self, names: Collection[str]) -> Plan:
         batches = (tuple(p for p in batch if p.name in names) for batch in self.batches)
         return replace(self, batches=tuple(filter(None, batches)))
 
-    def sized(self, sizes: Sequence[int]) -> "Plan":
+    def sized(self, sizes: Sequence[int]) -> Plan:
         """The plan with signatures of just these sizes."""
 
         def resized(pipeline: Pipeline) -> Pipeline:

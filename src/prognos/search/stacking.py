@@ -107,14 +107,14 @@ class Candidates:
             return np.arange(len(self.paths))
         return np.flatnonzero([family is not None for family in self.families])
 
-    def among(self, trials: Collection[int]) -> "Candidates":
+    def among(self, trials: Collection[int]) -> Candidates:
         """The same, where only these trials may be chosen."""
         families = self.families or [""] * len(self.paths)
         fewer = replace(self, families=[f if t in trials else None for t, f in enumerate(families)])
         vars(fewer)["_losses"] = self._losses  # They are costly, and the same.
         return fewer
 
-    def take(self, rows: Ints) -> "Candidates":
+    def take(self, rows: Ints) -> Candidates:
         paths = [path.take(rows, axis=-1) for path in self.paths]
         null = self.null.take(rows, axis=-1)
         sites = None if self.sites is None else self.sites[rows]
@@ -236,7 +236,7 @@ class Candidates:
         return costs + 1e-6 * losses / weights.sum(axis=1)
 
     @cached_property
-    def _thinned(self) -> tuple[Ints, "Candidates"]:
+    def _thinned(self) -> tuple[Ints, Candidates]:
         rows = np.linspace(0, len(self.y) - 1, CHOOSING_ROWS).astype(int)
         return rows, self.take(rows)
 

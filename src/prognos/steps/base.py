@@ -12,7 +12,7 @@ from prognos.model.forms import Chain, Form
 from prognos.model.ownership import owners_after
 from prognos.sample import Sample
 
-STEPS: dict[str, type["Step"]] = {}
+STEPS: dict[str, type[Step]] = {}
 
 
 @dataclass_transform(frozen_default=True)

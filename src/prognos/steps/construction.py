@@ -81,7 +81,7 @@ class Construct(Composite):
         return self._reduced(pool, numbers, judge, sample, rng) if pool else []
 
     def _reduced(
-        self, pool: list[Term], numbers: list[Term], judge: "Judge", sample: Sample, rng: Generator
+        self, pool: list[Term], numbers: list[Term], judge: Judge, sample: Sample, rng: Generator
     ) -> list[Term]:
         judge, found, values = judge.allowing_curves(numbers), list[Term](), _standardised(pool)
         while len(found) < self.most:
@@ -138,10 +138,10 @@ class Judge:
     targets: Floats
     origins: dict[int, int]
 
-    def knowing(self, values: Floats) -> "Judge":
+    def knowing(self, values: Floats) -> Judge:
         return replace(self, basis=np.vstack([self.basis, values]))
 
-    def allowing_curves(self, numbers: Sequence[Term]) -> "Judge":
+    def allowing_curves(self, numbers: Sequence[Term]) -> Judge:
         """Where a column's own effect bends, any formula of it would seem to help."""
         if not numbers:
             return self

@@ -22,7 +22,7 @@ class Residuals:
     given: Ints
 
     @classmethod
-    def of(cls, sample: Sample, given: Ints | None = None) -> "Residuals":
+    def of(cls, sample: Sample, given: Ints | None = None) -> Residuals:
         """Unless told otherwise, it is the forced columns and the covariates that are given."""
         given = np.flatnonzero(sample.given) if given is None else given
         root = np.sqrt(sample.weights)

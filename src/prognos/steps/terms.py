@@ -39,7 +39,7 @@ class Term:
         name = " / ".join([" \u00d7 ".join(top) or "1", *bottom])
         return name[1:-1] if len(self.above + self.below) == 1 and name[0] == "(" else name
 
-    def combinations(self, other: "Term") -> Iterator["Term"]:
+    def combinations(self, other: Term) -> Iterator[Term]:
         """Those that make sense, with this term first or as the divisor."""
         yield self._with("*", other, self.above + other.above, self.below + other.below)
         if self.name == other.name:
@@ -50,9 +50,7 @@ class Term:
         if self.values.std() < ALIKE * other.values.std() < ALIKE**2 * self.values.std():
             yield self._with("-", other, (f"({self.name} \u2212 {other.name})",), ())
 
-    def _with(
-        self, sign: str, other: "Term", above: tuple[str, ...], below: tuple[str, ...]
-    ) -> "Term":
+    def _with(self, sign: str, other: Term, above: tuple[str, ...], below: tuple[str, ...]) -> Term:
         values, form = (
             combined(sign, self.values, other.values),
             Combine(sign, self.form, other.form),

@@ -29,7 +29,7 @@ class Arms:
     """Each row's position in `labels`, or -1 if it has no arm."""
 
     @classmethod
-    def read(cls, table: Table, column: int, control: str | None, warnings: list[str]) -> "Arms":
+    def read(cls, table: Table, column: int, control: str | None, warnings: list[str]) -> Arms:
         cells, place = table.cells(column), table.place(column)
         spelled = _spelled(cells, place)
         keys = sorted(spelled, key=rank)
@@ -54,7 +54,7 @@ class Arms:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Ints) -> "Arms":
+    def take(self, rows: Ints) -> Arms:
         return replace(self, codes=self.codes[rows])
 
     @property

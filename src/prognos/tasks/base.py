@@ -87,7 +87,7 @@ class Task(ABC):
         """Parts of the scores that a blend may weigh differently. Each column sums to one."""
         return np.ones((1, self.width))
 
-    def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> "Task":
+    def fitted_to(self, y: Array, weights: Floats, metric: str | None) -> Task:
         """The task that suits these outcomes, as in their unit, and the metric to choose by."""
         return self
 
@@ -99,13 +99,13 @@ class Task(ABC):
         """Some prepared rows as a cohort of their own, perhaps followed differently."""
         return y
 
-    def at(self, horizons: Sequence[float]) -> "Task":
+    def at(self, horizons: Sequence[float]) -> Task:
         """The task that predicts for these times."""
         raise InputError(f"--horizons is for the time to an event, not for a {self.name} outcome.")
 
     def at_prevalence(
         self, prevalence: float | None, y: Array, weights: Floats
-    ) -> tuple["Task", Floats | None]:
+    ) -> tuple[Task, Floats | None]:
         """The task for a population with this much of the outcome, and what rows stand for."""
         if prevalence:
             raise InputError(f"--prevalence is for two classes, not for a {self.name} outcome.")
@@ -192,7 +192,7 @@ class Task(ABC):
     def intercepts(self, scores: Floats) -> dict[str, Floats]:
         """What a printed model starts from, given the scores of one to whom nothing adds."""
 
-    def predicting_as(self, earlier: "Task") -> "Task":
+    def predicting_as(self, earlier: Task) -> Task:
         """This task, but with the earlier one's correction for the population."""
         return self
 
@@ -240,7 +240,7 @@ class Task(ABC):
         return before, before - after
 
     @abstractmethod
-    def translated(self, task: "Task", y: Array) -> tuple["Task", Array]:
+    def translated(self, task: Task, y: Array) -> tuple[Task, Array]:
         """Another cohort's outcomes, which were read as `task`, in this task's terms."""
 
     def observed(self, y: Array) -> dict[str, Array]:

@@ -63,7 +63,7 @@ class Network:
 class Box:
     name: str
     note: str = ""
-    branches: Sequence[Sequence["Box"]] = ()
+    branches: Sequence[Sequence[Box]] = ()
     """If there are any, they stand side by side in its place."""
 
 

@@ -28,7 +28,7 @@ class Outcome:
     """Each row's value, if the column holds numbers."""
 
     @classmethod
-    def read(cls, table: Table, column: int, study: Study) -> "Outcome":
+    def read(cls, table: Table, column: int, study: Study) -> Outcome:
         cells = table.cells(column)
         kind = Number.recognise(table, column)
         if study.task == "regression" or (kind and study.task is None):

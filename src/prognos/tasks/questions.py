@@ -33,7 +33,7 @@ class Question:
         known = self.observed[self.weights > 0]
         return bool(len(known) and np.ptp(known))
 
-    def take(self, rows: Array) -> "Question":
+    def take(self, rows: Array) -> Question:
         return replace(
             self,
             predicted=self.predicted[rows],

@@ -130,7 +130,7 @@ def test_an_ambiguous_event_is_refused_with_the_mend(values, name):
         ({"status": np.arange(120) % 13}, {}, "12 causes, and the limit is 10"),
         ({}, {"horizons": "12,600"}, "horizon 600 lies beyond all follow-up"),
         ({}, {"horizons": 0}, "--horizons cannot be"),
-        ({}, {"horizons": "5y"}, "--horizons cannot be '5y'"),
+        ({}, {"horizons": "5x"}, "--horizons cannot be '5x'"),
         ({}, {"censored": "alve"}, "Did you mean 'alive'"),
         ({}, {"event": None}, "needs both --time"),
         ({}, {"event": "months"}, "cannot be both --time and --event"),

@@ -36,11 +36,11 @@ class Variable:
     """The key of the variable of which it is one coded value."""
 
     @classmethod
-    def named(cls, name: object, family: str = "") -> "Variable":
+    def named(cls, name: object, family: str = "") -> Variable:
         whole = isinstance(name, float) and name.is_integer()
         return cls(key_of(name), f"{name:.0f}" if whole else str(name).strip(), family)
 
-    def measured_in(self, unit: object) -> "Variable":
+    def measured_in(self, unit: object) -> Variable:
         """Values in different units are never mixed."""
         return replace(
             self,
@@ -49,7 +49,7 @@ class Variable:
             names=(self.key, self.label, *self.names),
         )
 
-    def being(self, value: object) -> "Variable":
+    def being(self, value: object) -> Variable:
         label = f"{self.label} = {str(value).strip()}"
         names = (self.key, self.label, *self.names)
         return Variable(f"{self.key} = {category_key(value)}", label, self.family, names, self.key)
@@ -70,13 +70,11 @@ class Times:
     unit: str
 
     @classmethod
-    def of(cls, values: Floats, unit: str) -> "Times":
+    def of(cls, values: Floats, unit: str) -> Times:
         return cls(on_the_clock(values, unit), unit)
 
     @classmethod
-    def read(
-        cls, table: Table, column: int, assumed: str = "", date: Date | None = None
-    ) -> "Times":
+    def read(cls, table: Table, column: int, assumed: str = "", date: Date | None = None) -> Times:
         """Numbers are in the unit that their column names, or else in the one `assumed`."""
         if column in table.units:
             return cls.of(table.numbers[:, column], table.units[column])
@@ -123,17 +121,17 @@ class Coded:
     variables: Sequence[Variable]
 
     @classmethod
-    def of(cls, cells: Cells, variable: Callable[[object], Variable]) -> "Coded":
+    def of(cls, cells: Cells, variable: Callable[[object], Variable]) -> Coded:
         return cls(cells.codes, list(map(variable, cells.values)))
 
     @classmethod
-    def all(cls, variable: Variable, rows: int) -> "Coded":
+    def all(cls, variable: Variable, rows: int) -> Coded:
         return cls(np.zeros(rows, int), [variable])
 
-    def where(self, kept: np.ndarray) -> "Coded":
+    def where(self, kept: np.ndarray) -> Coded:
         return replace(self, codes=np.where(kept, self.codes, -1))
 
-    def split(self, by: Cells, made: Callable[[Variable, object], Variable]) -> "Coded":
+    def split(self, by: Cells, made: Callable[[Variable, object], Variable]) -> Coded:
         """Rows that have a value in `by` get the variable that is `made` of theirs and it."""
         rows = np.flatnonzero((by.codes >= 0) & (self.codes >= 0))
         pairs, which = np.unique(
@@ -146,7 +144,7 @@ class Coded:
             codes, [*self.variables, *(made(self.variables[v], by.values[k]) for v, k in each)]
         )
 
-    def valued(self, table: Table, column: int | None) -> tuple["Coded", Floats]:
+    def valued(self, table: Table, column: int | None) -> tuple[Coded, Floats]:
         """The column's numbers. A word makes a variable of its own, as in `rhythm = AF`."""
         if column is None:
             return self, np.full(len(table), np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 
 from prognos.data.cells import fold_case
 from prognos.data.columns import Date, Number
-from prognos.data.identifiers import PATIENT_ID, words
+from prognos.data.identifiers import ANY_ID, PATIENT_ID, words
 from prognos.data.table import Table
 from prognos.durations import DATES, SPELLINGS
 from prognos.errors import InputError, listing
@@ -52,7 +52,7 @@ class Columns:
     dates: list[int]
 
     @classmethod
-    def of(cls, table: Table, layout: Layout, roles: Collection[str], wide: bool) -> "Columns":
+    def of(cls, table: Table, layout: Layout, roles: Collection[str], wide: bool) -> Columns:
         """`roles` are the columns of the study's outcome, which a table of visits may repeat."""
         names = [words(name) for name in table.names]
 
@@ -70,7 +70,8 @@ class Columns:
             time = _one(table, _times(table, names, dates, id, outcome), "the time", "time")
         variable, value = named(layout.variable), named(layout.value)
         units = like(UNIT, id, time)
-        rest = [j for j in range(len(names)) if j not in (id, time, value, *units, *dates)]
+        links = [j for j, name in enumerate(names) if id is None and ANY_ID.search(name)][:1]
+        rest = [j for j in range(len(names)) if j not in (id, time, value, *units, *dates, *links)]
         if variable is None and not wide:
             valued = value is not None or like(VALUE, id, time)
             found = like(VARIABLE, id, time) if valued else []

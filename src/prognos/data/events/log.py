@@ -38,7 +38,7 @@ class Shard:
     value: Floats
 
     @classmethod
-    def joined(cls, shards: Sequence["Shard"]) -> "Shard":
+    def joined(cls, shards: Sequence[Shard]) -> Shard:
         return cls(
             *(np.concatenate([getattr(s, name) for s in shards]) for name in vars(shards[0]))
         )
@@ -46,10 +46,10 @@ class Shard:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: Array) -> "Shard":
+    def take(self, rows: Array) -> Shard:
         return Shard(*(column[rows] for column in vars(self).values()))
 
-    def sorted(self) -> "Shard":
+    def sorted(self) -> Shard:
         """Simultaneous values go in order too, so that nothing depends on the order of a file."""
         frame = pl.DataFrame(vars(self)).sort(list(vars(self)))
         return Shard(*(column.to_numpy() for column in frame))

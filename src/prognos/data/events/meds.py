@@ -26,7 +26,7 @@ class Meds(Reader):
     codes: Path = Path()
 
     @classmethod
-    def at(cls, folder: Path) -> "Meds":
+    def at(cls, folder: Path) -> Meds:
         batches = (batch for path in shards(folder) for batch in _batches(path))
         return cls(batches, "subject_id", codes=folder / "metadata" / "codes.parquet")
 

@@ -61,7 +61,7 @@ class Omop(Reader):
     files: dict[str, list[Path]] = field(default_factory=dict)
 
     @classmethod
-    def at(cls, folder: Path) -> "Omop":
+    def at(cls, folder: Path) -> Omop:
         files = tables(folder)
         return cls(_batches(files), "person_id", files=files)
 

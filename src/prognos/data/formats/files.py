@@ -55,7 +55,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Parsers raise all manner of errors for a damaged file, and all mean the same to a user."""
     try:
         yield
-    except (InputError, KeyboardInterrupt, GeneratorExit):
+    except InputError, KeyboardInterrupt, GeneratorExit:
         raise
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path}.") from None

@@ -27,7 +27,7 @@ class Calls:
         return len(self.packed)
 
     @classmethod
-    def of(cls, dosages: Array, bits: int | None = None) -> "Calls":
+    def of(cls, dosages: Array, bits: int | None = None) -> Calls:
         """From variants by people. What is NaN or negative is a gap."""
         hard = dosages.dtype.kind == "i" or not (np.abs(dosages - np.rint(dosages)) > 0.004).any()
         bits, people = bits or (2 if hard else 8), dosages.shape[1]
@@ -43,7 +43,7 @@ class Calls:
         return cls(packed, bits, people)
 
     @classmethod
-    def stacked(cls, parts: list["Calls"]) -> "Calls":
+    def stacked(cls, parts: list[Calls]) -> Calls:
         """Each part leaves the list as it is copied, so that the whole is never held twice."""
         widest, start = max(parts, key=lambda part: part.bits), 0
         whole = np.empty((sum(map(len, parts)), widest.packed.shape[1]), np.uint8)
@@ -100,7 +100,7 @@ class Calls:
         for chunk in self.chunks(variants):
             self.packed[chunk] = turned.astype(np.uint8)[self.packed[chunk]]
 
-    def keeping(self, variants: Ints) -> "Calls":
+    def keeping(self, variants: Ints) -> Calls:
         """These, which must be in order. They move up in place, so the original is spoilt."""
         end = 0
         for chunk in self.chunks(variants):

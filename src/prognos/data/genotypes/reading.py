@@ -44,7 +44,7 @@ class Genotypes:
     notes: list[str]
     name = "genotypes"
 
-    def take(self, rows: Ints) -> "Genotypes":
+    def take(self, rows: Ints) -> Genotypes:
         return replace(self, rows=self.rows[rows])
 
 

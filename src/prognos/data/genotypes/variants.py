@@ -26,7 +26,7 @@ class Variants:
         return len(self.ids)
 
     @classmethod
-    def of(cls, records: Sequence[Record]) -> "Variants":
+    def of(cls, records: Sequence[Record]) -> Variants:
         """A variant whose id is missing or shared is named by its place and alleles."""
         ids, chromosomes, positions, *alleles = zip(*records, strict=True)
         chromosomes, times = tuple(map(chromosome_key, chromosomes)), Counter(ids)
@@ -38,10 +38,10 @@ class Variants:
         return cls(named, chromosomes, np.array(positions, np.int64).clip(0), counted, other)
 
     @classmethod
-    def unplaced(cls, names: Iterable[str]) -> "Variants":
+    def unplaced(cls, names: Iterable[str]) -> Variants:
         return cls.of([(name, UNKNOWN, 0, UNKNOWN, UNKNOWN) for name in names])
 
-    def take(self, which: Ints) -> "Variants":
+    def take(self, which: Ints) -> Variants:
         def some(values: Sequence[str] | Array) -> Sequence[str] | Array:
             if isinstance(values, np.ndarray):
                 return values[which]
@@ -50,7 +50,7 @@ class Variants:
         return Variants(*(some(getattr(self, field.name)) for field in fields(self)))  # type: ignore[arg-type]
 
     def places(self) -> list[tuple[str, int]]:
-        return list(map(place_of, self.chromosomes, self.positions.tolist()))
+        return list(map(place_of, self.chromosomes, self.positions.tolist(), strict=True))
 
     def numbered(self) -> tuple[Ints, list[str]]:
         """A number for each variant's chromosome, and their names, in the usual order."""

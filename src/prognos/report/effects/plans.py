@@ -125,7 +125,8 @@ def _methods(summary: Summary) -> str:
         f"{summary['validation']['seed']}). There were "
         f"{counted(summary['treatment']['steps'], 'step')}, {summary['records']['when']}. "
         "Time-varying confounding was adjusted for by sequential regression on summaries of "
-        "the events up to each step, and on earlier treatment. The estimates were augmented by inverse weights for the chance of each step's treatment "
+        "the events up to each step, and on earlier treatment. The estimates were augmented by "
+        "inverse weights for the chance of each step's treatment "
         "and of staying in view (Bang and Robins 2005). Each model was a stacked ensemble, "
         "cross-fitted over five folds of patients. Intervals come from the influence function."
     )

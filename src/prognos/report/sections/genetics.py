@@ -185,7 +185,10 @@ def _table(material: Material, loci: Loci, term: Term) -> Blocks:
         "cell, and its size. Genotypes count copies of the allele. Small cells are hidden.",
         [*names[:-1], *(f"{names[-1]}: {label}" for label in labels[-1])],
         [
-            [*(own[k] for own, k in zip(labels, row, strict=False)), *map(cell, cells, sizes)]
+            [
+                *(own[k] for own, k in zip(labels, row, strict=False)),
+                *map(cell, cells, sizes, strict=False),
+            ]
             for row, cells, sizes in zip(rows, members, counts, strict=True)
         ],
         len(names) - 1,

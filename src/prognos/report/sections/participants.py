@@ -70,7 +70,7 @@ class Patients:
     labels: list[str]
 
     @classmethod
-    def by_outcome(cls, material: Material) -> "Patients":
+    def by_outcome(cls, material: Material) -> Patients:
         cohort, table = material.evidence.cohort, material.evidence.table
         return cls(
             material.summary, material.model, table, cohort.groups, *material.task.arms(cohort.y)

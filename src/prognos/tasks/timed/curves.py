@@ -50,7 +50,7 @@ class LifeTable:
     at_risk: Floats
 
     @classmethod
-    def of(cls, y: Array, weights: Floats, causes: int) -> "LifeTable":
+    def of(cls, y: Array, weights: Floats, causes: int) -> LifeTable:
         ended = y["cause"] > 0
         times, which = np.unique(y["time"][ended], return_inverse=True)
         cells = (y["cause"][ended] - 1) * len(times) + which

@@ -37,7 +37,7 @@ class Events:
     """Each row's, from 1; or 0 if it is censored, and -1 if it is unknown."""
 
     @classmethod
-    def read(cls, table: Table, column: int, asked: tuple[str, ...], merged: bool) -> "Events":
+    def read(cls, table: Table, column: int, asked: tuple[str, ...], merged: bool) -> Events:
         """`asked` are the values that mean censored, if the user said. `merged` makes one cause."""
         cells, place = table.cells(column), table.place(column)
         keys = [category_key(value) for value in cells.values]
@@ -71,7 +71,7 @@ class Events:
             cells.spread([codes.get(key, unknown) for key in keys], unknown),
         )
 
-    def among(self, rows: Ints) -> "Events":
+    def among(self, rows: Ints) -> Events:
         """These rows, with only the causes that they have."""
         present, cause = np.unique(np.append(self.cause[rows], 0), return_inverse=True)
         return Events(tuple(self.causes[k - 1] for k in present[1:]), self.censored, cause[:-1])

@@ -34,7 +34,7 @@ class FollowUp:
     time_place: str
 
     @classmethod
-    def read(cls, table: Table, named: Mapping[str, int], study: Study) -> "FollowUp":
+    def read(cls, table: Table, named: Mapping[str, int], study: Study) -> FollowUp:
         last = named["time"]
         time, dated = _moments(table, last, "time")
         start: Floats = np.zeros(len(table))
@@ -68,7 +68,7 @@ class FollowUp:
             time, entry = np.round(time * factor, 9), np.round(entry * factor, 9)
         return cls(time, entry, start, events, unit, table.place(named["event"]), table.place(last))
 
-    def after(self, rows: Ints, passed: Floats, longest: float) -> "FollowUp":
+    def after(self, rows: Ints, passed: Floats, longest: float) -> FollowUp:
         """What is left of these rows' follow-up once so much has `passed`, up to the `longest`."""
         left = np.round(self.time[rows] - passed, 9)
         events = replace(self.events, cause=self.events.cause[rows] * (left <= longest))
