@@ -5,6 +5,7 @@ Each search runs by itself on a table's training rows, and its result is scored 
 
 import argparse
 import warnings
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
@@ -44,15 +45,15 @@ OWN_FINDS = 2
 class Lone:
     """One search of at most `rows` of a table."""
 
-    def __init__(self, data: Split, rows: int = 3000) -> None:
+    def __init__(self, data: Split, rows: int = 3000, **options: object) -> None:
         warnings.simplefilter("ignore")
-        study = Study.checked(**data.roles, effort="thorough", remember=False)
+        study = Study.checked(**data.roles, effort="thorough", remember=False, **options)
         some = data.train.sample(min(rows, len(data.train)), random_state=0)
         self.data, self.intake = data, take_in(some, study)
         self.cohort, self.run = self.intake.cohort, partial(map, Bench(self.intake.cohort))
         deepening = Deepening.of(study, self.cohort, self.intake.header)
-        self.space = deepening.exploration.spaces["table"]
-        self.identity = deepening.identities["table"]
+        ((part, self.space),) = deepening.exploration.spaces.items()
+        self.identity = deepening.identities[part]
 
     def start(self, strategy: object, fidelity: str, seed: int = 0) -> Search:
         rows = np.arange(len(self.cohort))
@@ -65,13 +66,14 @@ class Lone:
             while search.spent < cost and search.asked < trials and not search.exhausted:
                 side_by_side([search.bracket(int(min(trials - search.asked, 99)))], self.run)
 
-    def test_losses(self, search: Search) -> dict[str, float]:
+    def test_losses(self, search: Search, ways: Sequence[str] = ("best", "greedy")) -> dict:
         with threads(1):
-            side_by_side([(closing := Closing(search, ["best", "greedy"])).work(False)], self.run)
+            side_by_side([(closing := Closing(search, ways)).work(False)], self.run)
         found, task = {}, self.cohort.task
         for way in closing.ways:
             scorer = Scorer({"table": closing.fitted([way])[0].path.form(0)}, np.zeros(task.width))
-            found[way] = loss_of(Model(task, "", None, self.intake.block.schema, scorer), self.data)
+            model = Model(task, "", None, self.intake.block.schema, scorer, media=self.intake.media)
+            found[way] = loss_of(model, self.data)
         return found
 
     def unseen_hints(self) -> list:

@@ -24,6 +24,7 @@ def blocks(page, language):
         "docs/search.md",
         "docs/effects.md",
         "docs/records.md",
+        "docs/media.md",
     ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):

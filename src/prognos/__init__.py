@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from prognos.run.analysis import fit
     from prognos.run.base import Run
     from prognos.run.inspection import inspect
+    from prognos.run.saliency import saliency
     from prognos.run.trajectory import trajectory
 
 __version__ = "0.1.0"
@@ -36,6 +37,7 @@ __all__ = [
     "fit",
     "inspect",
     "load",
+    "saliency",
     "trajectory",
     "update",
     "validate",
@@ -50,6 +52,7 @@ _LAZY = {
     "Run": "run.base",
     "fit": "run.analysis",
     "inspect": "run.inspection",
+    "saliency": "run.saliency",
     "trajectory": "run.trajectory",
     "update": "run.afterwards",
     "validate": "run.afterwards",

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Grid, Ints
 
-Assay = Literal["plain", "counts", "abundances", "genotypes", "records"]
+Assay = Literal[
+    "plain", "counts", "abundances", "genotypes", "records", "images", "signals", "text"
+]
+View = Literal["words", "embedding", "raw"]
 GENOTYPES = "genotypes"
 """The name of their part."""
 
@@ -21,6 +24,12 @@ class Part:
     assay: Assay = "plain"
     filed: bool = False
     """Whether that is an omics file, and not the study's own table."""
+    views: Mapping[View, Ints] = field(default_factory=dict)
+    """If it is a medium, the runs of its columns that each describe the whole of it."""
+    grid: Grid | None = None
+    backbone: Any = None
+    source: str = ""
+    """Where that came from."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class Summarised:
     """The columns that are summaries of events, with each one's window and kind of summary."""
 
     columns: Ints
+    variables: Ints
     windows: Ints
     kinds: Ints
     timing: Ints
@@ -55,6 +65,15 @@ class Annotations:
     @property
     def in_sets(self) -> Ints:
         return np.unique(np.concatenate([_none(), *self.sets.values()]))
+
+    @property
+    def media(self) -> dict[str, Part]:
+        return {name: part for name, part in self.parts.items() if part.views}
+
+    @property
+    def derived(self) -> Ints:
+        """The media's columns, none of which means anything alone."""
+        return np.concatenate([_none(), *(part.columns for part in self.media.values())])
 
     def without(self, columns: Ints) -> Annotations:
         parts = {

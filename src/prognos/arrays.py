@@ -9,3 +9,5 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Array = NDArray[Any]
+Grid = tuple[int, int, int]
+"""The height, the length and the channels that a row's columns are laid out in."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from prognos.arrays import Grid
 from prognos.errors import InputError
 
 
@@ -84,6 +85,7 @@ class Size:
     rows: int
     columns: int
     scores: int
+    grid: Grid | None = None
 
     @property
     def cells(self) -> int:

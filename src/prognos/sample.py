@@ -1,12 +1,14 @@
 """The training rows of one fold: all that a step or a learner may see."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from prognos.annotations import Annotations
-from prognos.arrays import Array, Floats, Ints, Mask
+from prognos.arrays import Array, Floats, Grid, Ints, Mask
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.losses import LOSSES, Loss
 from prognos.losses.offsets import Offset, within_batches
@@ -37,6 +39,15 @@ class Sample:
     offsets: Floats | None = None
     """Scores of the usual loss that another candidate already gives."""
     screen: Screen | None = None
+    grid: Grid | None = None
+    trained: dict[Any, Any] = field(default_factory=dict)
+    """The networks that were trained on these rows, for their children to start from."""
+
+    @property
+    def laid_out(self) -> Grid:
+        """Columns that are no grid, or no longer one, are the channels of a single pixel."""
+        width = self.x.shape[1]
+        return self.grid if self.grid and math.prod(self.grid) == width else (1, 1, width)
 
     @property
     def screened(self) -> Screen:

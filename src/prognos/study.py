@@ -40,6 +40,7 @@ Unit = Annotated[
     BeforeValidator(lambda v: (durations.parsed(f"1{v}") or (1, ""))[1] or v),
 ]
 DEEP, TREATMENT, RECORDS = "Deep search", "Treatment", "Records"
+MEDIA = ("images", "signals", "text")
 SCHEDULE = ("landmark", "every", "index", "index_code", "outcome_code", "windows", "plans")
 LAYOUT = ("event_id", "event_time", "event_variable", "event_value")
 STEERING = (
@@ -55,6 +56,9 @@ STEERING = (
 SETTLED = (
     *STEERING,
     *SCHEDULE,
+    *MEDIA,
+    "image_model",
+    "text_model",
     "treatment",
     "control",
     "randomised",
@@ -192,6 +196,23 @@ class Study(BaseModel):
         (), "More data", "FILE", "Records over time: a table, or MEDS, OMOP or FHIR. Repeatable."
     )
 
+    images: Names = option(
+        (), "More data", "COL", "Paths to PNG, JPEG, TIFF or DICOM files. Repeatable."
+    )
+    signals: Names = option(
+        (),
+        "More data",
+        "COL",
+        "Paths to recordings, or a run of columns such as t1:t500. Repeatable.",
+    )
+    text: Names = option((), "More data", "COL", "Free text, such as notes. Repeatable.")
+    image_model: Name | None = option(
+        None, "More data", "NAME", "A backbone on the Hugging Face hub, or its folder; or none."
+    )
+    text_model: Name | None = option(
+        None, "More data", "NAME", "The same, for sentence embeddings."
+    )
+
     landmark: Name | None = option(
         None, RECORDS, "WHEN", "When to predict: a number, a duration such as 48h, or a column."
     )
@@ -313,7 +334,7 @@ class Study(BaseModel):
         None,
         DEEP,
         "NAME",
-        "bayes, tpe, gp, grid, random, cmaes, swarm, evolution, plan, or optuna:SAMPLER.",
+        "bayes, tpe, gp, grid, random, cmaes, swarm, evolution, plan, neural, or optuna:SAMPLER.",
     )
     trials: int | None = option(
         None, DEEP, "N", "How many pipelines to try; at least one a fold.", ge=1

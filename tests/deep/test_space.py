@@ -15,7 +15,7 @@ from prognos.deep.strategies.blind import Random
 from prognos.errors import InputError
 from prognos.search.folds import make_folds
 from prognos.search.shelf import Shelf
-from prognos.search.trials import Unit, run_unit
+from prognos.search.trials import Unit, run_units
 
 
 def drawn(space, count, seed=0):
@@ -36,7 +36,7 @@ def test_every_learner_can_be_fitted_after_whatever_steps_are_drawn(task, wide):
     for seed, learner in enumerate(space.learners):
         pipeline = space.pipeline(*drawn(space.only(learner), 1, seed + len(task)))
         brief = replace(pipeline, learner=pipeline.learner.shortened(0.05))
-        assert run_unit(cohort, unit_of(cohort, brief))[0].error == "", pipeline
+        assert run_units(cohort, [unit_of(cohort, brief)])[0][0].error == "", pipeline
 
 
 def test_a_knob_is_chosen_only_where_it_matters():
@@ -125,7 +125,7 @@ def test_the_shelf_shares_first_steps_and_changes_no_score():
     )
     units = [unit_of(cohort, space.pipeline(space.adopted({"learner": n}))) for n in space.learners]
     roomy, cramped = Shelf(1e9), Shelf(1)
-    first, second = (run_unit(cohort, unit, roomy)[0] for unit in units)
+    first, second = (run_units(cohort, [unit], roomy)[0][0] for unit in units)
     assert first.fitted.prefix[-1][1] is second.fitted.prefix[-1][1]
-    np.testing.assert_array_equal(run_unit(cohort, units[1], cramped)[0].scores, second.scores)
+    np.testing.assert_array_equal(run_units(cohort, units[1:], cramped)[0][0].scores, second.scores)
     assert not cramped.stages

@@ -18,12 +18,18 @@ from prognos.steps.numbers import Impute, Standardise
 GENETIC = ("Ancestral", "Blup", "Clumps", "SparseScore", "Cells")
 OF_CLASSES = ("NaiveBayes", "Discriminant", "AdaBoost")
 UNCENSORED = ("Forest", "SupportVectors", "Neighbours")
-GENERAL = [name for name in LEARNERS if name not in (*GENETIC, *OF_CLASSES, "Balanced")]
+DEEP = {"TabM": {"units": 16, "members": 3}, "CellNetwork": {"stages": 1}}
+DEEP |= {"DeepHit": DEEP["TabM"]}
+SPECIAL = (*GENETIC, *OF_CLASSES, *DEEP, "Balanced", "Darts", "FineTuned")
+GENERAL = [name for name in LEARNERS if name not in SPECIAL]
 ANY_LOSS = [name for name in GENERAL if LEARNERS[name].loss is None]
 CASES = [(name, task, None) for name in (*ANY_LOSS, "SupportVectors") for task in TARGETS]
 CASES += [(name, task, None) for name in GENERAL if name not in UNCENSORED for task in TIMED]
 CASES += [(name, task, None) for name in OF_CLASSES for task in ("binary", "multiclass")]
-CASES += [("Balanced", "binary", None)]
+CASES += [("Balanced", "binary", None), ("DeepHit", "competing", None)]
+CASES += [
+    (name, task, None) for name in ("TabM", "CellNetwork") for task in ("multiclass", "survival")
+]
 TIMED_LOSSES = sorted(set(LOSSES) - {"Hinge"})
 CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in TIMED_LOSSES]
 
@@ -35,7 +41,8 @@ def case(request):
 
 @pytest.fixture
 def learner(case):
-    return LEARNERS[case[0]]()
+    settings = DEEP[case[0]] | {"updates": 80, "rate": 0.02} if case[0] in DEEP else {}
+    return LEARNERS[case[0]](**settings)
 
 
 @pytest.fixture

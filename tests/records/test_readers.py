@@ -248,3 +248,16 @@ def test_fhir_counts_from_when_a_thing_was_known_and_only_if_it_happened(tmp_pat
         file.write("{broken")
     with pytest.raises(InputError, match=r"Condition\.ndjson is damaged"):
         listed(tmp_path)
+
+
+def test_a_related_row_waits_for_the_last_of_its_stays_rows_and_times():
+    stays = pd.DataFrame({"patient_id": "a", "stay_id": 5, "hour": [9, 3], "end_hour": [12, 4]})
+    found = listed(stays, pd.DataFrame({"stay_id": [5], "diagnosis": ["sepsis"]}))
+    assert [each for each in found if "row" not in each[2]] == [("a", 12 * 3600, "sepsis", None)]
+
+
+def test_codes_that_are_numbers_and_values_in_other_units_are_kept_apart():
+    frame = pd.DataFrame({"patient_id": "a", "hour": [1, 2], "itemid": [51, 52]})
+    assert [each[2:] for each in listed(frame)] == [("51", None), ("52", None)]
+    doses = frame.assign(itemid=51, amount=["140 mg", "0.14 g"])
+    assert [each[2:] for each in listed(doses)] == [("51 (mg)", 140), ("51 (g)", 0.14)]

@@ -8,18 +8,20 @@ from cohorts import OUTCOMES, assay, outcome_of
 
 import prognos
 
+GENES = 40
+
 
 def batched(batches, task="binary", effect="means", shift=0.0, seed=0, rows=300):
     """Batches differ in their outcomes and in their genes. With `shift`, `g0` matters too."""
-    (table, x), rng = assay(rows, 300, seed, task), np.random.default_rng(seed + 100)
+    (table, x), rng = assay(rows, GENES, seed, task), np.random.default_rng(seed + 100)
     batch = rng.integers(batches, size=rows)
     level = np.linspace(-1.5, 1.5, batches)[batch]
     table = table.assign(plate=[f"P{each}" for each in batch])
     table = table.assign(**outcome_of(level + shift * x.g0.to_numpy(), task, rng))
     if effect == "means":
-        return table, x + level[:, None] * rng.normal(size=300) + rng.normal(size=(batches, 300))[
-            batch
-        ]
+        return table, x + level[:, None] * rng.normal(size=GENES) + rng.normal(
+            size=(batches, GENES)
+        )[batch]
     return table, x * np.exp(0.6 * level)[:, None]
 
 
@@ -74,7 +76,7 @@ def test_an_outcome_that_the_batch_settles_is_refused():
 
 
 def test_a_gene_that_only_tracks_a_covariate_is_no_marker():
-    (table, x), rng = assay(400), np.random.default_rng(1)
+    (table, x), rng = assay(400, GENES), np.random.default_rng(1)
     age = (table.age.to_numpy() - 60) / 10
     x["ageing"] = age + rng.normal(0, 0.3, 400)
     table = table.assign(**outcome_of(2 * age + 1.5 * x.g0.to_numpy(), "binary", rng))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from cohorts import OUTCOMES, assay, clinic, intake_of, noise, sequenced
 from pedigrees import drawn
+from scans import studied
 from searches import space_of
 from wards import ward
 
@@ -35,6 +36,8 @@ def test_every_step_learner_and_loss_has_a_place_in_a_portfolio_or_the_space(tmp
     used += pipelines(table, "standard", omics=x, adjust="age", **joined)
     stays, events = ward(60)
     used += pipelines(stays, "standard", target="died", events=events, landmark=5)
+    media = {"signals": "t*", "text": "note", "text_model": "none"}
+    used += pipelines(studied(tmp_path, 40), "standard", **media)
     genotypes = pd.DataFrame(drawn(2000, 120)).assign(y=np.arange(2000) % 20 == 0)
     used += pipelines(genotypes, "standard", target="y")
     for task, outcome in OUTCOMES.items():
@@ -50,7 +53,8 @@ def test_every_step_learner_and_loss_has_a_place_in_a_portfolio_or_the_space(tmp
     assert losses == {*LOSSES, None}
     parts = {type(part).__name__ for p in used for part in (*p.steps, p.learner)}
     voters = {"Forward", "Stable", "Lasso", "Eliminate"}
-    assert parts | voters | searched >= {*STEPS, *LEARNERS}
+    deep = {name for name, learner in LEARNERS.items() if learner.deep} | {"Masked"}
+    assert parts | voters | searched | deep >= {*STEPS, *LEARNERS}
 
 
 @pytest.mark.parametrize("extra_columns", [0, 800])

@@ -26,7 +26,10 @@ def showing(x, task="binary"):
     return sample_of(task, len(x)).showing(np.asarray(x, np.float32))
 
 
-@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+OF_ANY_TABLE = {name: step for name, step in STEPS.items() if name not in ("Viewed", "Masked")}
+
+
+@pytest.mark.parametrize("step", OF_ANY_TABLE.values(), ids=OF_ANY_TABLE)
 def test_a_step_keeps_precision_leaves_its_input_and_treats_rows_alone(step, task, rng):
     sample = through(sample_of(task), Encode(), Impute(), Standardise())
     about = replace(sample.about, covariates=np.array([0]), sets={"a": np.arange(1, 4)})

@@ -39,12 +39,9 @@ class Drift:
 
 
 def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
-    """Of the columns that are not genotypes."""
-    x, levels, profile = (
-        block.x[:, : block.held],
-        block.levels[: block.held],
-        profile.head(block.held),
-    )
+    """Of the columns that are neither genotypes nor a medium's."""
+    end = np.count_nonzero(profile.order < block.held)
+    x, levels, profile = block.x[:, :end], block.levels[:end], profile.head(int(end))
     missing, (mean, spread) = gaps(x, levels).mean(axis=0), moments(x)
     before, now = (
         np.maximum(n * (1 - gone), 1)
@@ -57,7 +54,7 @@ def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
     error, tests = np.sqrt(1 / before + 1 / now), np.ones(len(levels))
     for column, shares in zip(np.flatnonzero(levels), profile.shares, strict=True):
         counts = np.bincount(x[:, column].astype(int), minlength=len(shares))[1:]
-        moves = _h(counts / max(counts.sum(), 1), shares[1:] / max(shares[1:].sum(), 1e-9))
+        moves = _h(counts / (counts.sum() or 1), shares[1:] / (shares[1:].sum() or 1))
         shift[column], tests[column] = np.abs(moves).max() * counts.any(), len(moves)
     # A change of spread alone shows in how many lie beyond the outer quantiles.
     varied = (levels == 0) & (np.diff(profile.quantiles, axis=0) > 0).all(axis=0)
@@ -76,7 +73,7 @@ def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
     notable = (effects > NOTABLE * np.array([[1], [1.5], [1]])) & (
         chances <= _discovery_line(chances.ravel())
     )
-    missing = blurred(missing, len(x))
+    missing[:] = blurred(missing, len(x))
     changes = [
         Change(
             block.names[j],
@@ -92,7 +89,7 @@ def drift(profile: Profile, block: TableBlock, patients: float) -> Drift:
     return Drift(
         float(overall),
         int(notable.any(axis=0).sum()),
-        float(blurred(outside.mean(), len(x))),
+        float(blurred(np.array(outside.mean()), len(x))),
         changes,
     )
 

@@ -72,7 +72,7 @@ def interval(draws: Floats, metric: Metric, support: Support) -> Estimate:
 
 def difference(draws: Floats, support: Support) -> Estimate:
     known = draws[np.isfinite(draws)]
-    return around(known.mean(), known, support) if len(known) else Estimate()
+    return around(float(known.mean()), known, support) if len(known) else Estimate()
 
 
 def around(value: float, draws: Floats, support: Support) -> Estimate:

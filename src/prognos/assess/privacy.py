@@ -22,7 +22,7 @@ def hidden(counts: Ints, patients: Ints) -> Mask:
     found = (counts > 0) & (patients < SHARED_BY)
     before = -1
     while before != found.sum():
-        before = found.sum()
+        before = int(found.sum())
         for values, marks in *zip(counts, found, strict=True), *zip(counts.T, found.T, strict=True):
             others = np.flatnonzero(~marks & (values > 0))
             if marks.sum() == 1 and len(others):

@@ -82,7 +82,7 @@ def parser() -> Parser:
     rows.add_argument(
         "--patient",
         metavar="ID",
-        help="With --events and --out FILE.html: draw this patient's trajectory.",
+        help="With --out FILE.html: draw this patient's trajectory, or saliency maps.",
     )
 
     for name, about, unused in (

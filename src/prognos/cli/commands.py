@@ -79,12 +79,14 @@ def explain(started: float, patient: str | None = None, **options: Any) -> None:
         return _for_each_row(Model.explanations, **options)
     if not out or out.suffix.lower() not in (".html", ".htm"):
         raise InputError("--patient draws a page, so it needs --out FILE.html.")
+    from prognos.run.saliency import saliency
     from prognos.run.trajectory import trajectory
 
     model, table = options.pop("model"), options.pop("table")
     _spare(out, model, model / "report.html")
     with _warnings_told():
-        trajectory(load(model, options.pop("trust", False)), table, patient=patient, **options)
+        loaded = load(model, options.pop("trust", False))
+        (saliency if loaded.media else trajectory)(loaded, table, patient=patient, **options)
     print(f"Saved as {out}")
     return None
 

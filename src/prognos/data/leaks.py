@@ -22,7 +22,7 @@ def leaks(x: Floats, levels: Ints, y: Array, classes: int) -> dict[int, str]:
     """Why each leaking column is one. `classes` is 0 if `y` is a quantity."""
     every = 1 + len(x) // ROWS
     if classes:
-        every = min(every, 1 + np.bincount(y).min() // 200)
+        every = min(every, 1 + int(np.bincount(y).min()) // 200)
     x, y = np.where(gaps(x[::every], levels), np.nan, x[::every]), y[::every]
     surprise = np.log(max(x.shape[1], 1) / CHANCE)
     ordered = np.sort(x.T)

@@ -50,6 +50,7 @@ def lazily(frame: pl.LazyFrame, source: str) -> Iterator[Table]:
     kinds = frame.collect_schema().dtypes()
     units = {j: DATES for j, kind in enumerate(kinds) if kind in (pl.Date, pl.Datetime)}
     units |= {j: "days" for j, kind in enumerate(kinds) if kind == pl.Duration}
+    zones = _zones([getattr(kind, "time_zone", None) for kind in kinds])
     in_days = frame.with_columns(
         (cs.date() | cs.datetime()).dt.epoch("ms") / (1000 * DAY),
         cs.duration().dt.total_milliseconds() / (1000 * DAY),
@@ -57,7 +58,7 @@ def lazily(frame: pl.LazyFrame, source: str) -> Iterator[Table]:
     step = 1 + CELLS_AT_ONCE // max(len(kinds), 1)
     for start in range(0, max(frame.select(pl.len()).collect().item(), 1), step):
         table = from_polars(in_days.slice(start, step).collect(), (), source)
-        yield replace(table, row_numbers=table.row_numbers + start, units=units)
+        yield replace(table, row_numbers=table.row_numbers + start, units=units, zones=zones)
 
 
 def _of_pandas(frame: Any, source: str) -> Iterator[Table]:
@@ -76,7 +77,15 @@ def _of_pandas(frame: Any, source: str) -> Iterator[Table]:
                 column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
             some.isetitem(j, column / pd.Timedelta(days=1))
         table = read_table(some)
-        yield replace(table, source=source, row_numbers=table.row_numbers + start, units=units)
+        zones, numbers = (
+            _zones([getattr(kind, "tz", None) for kind in frame.dtypes]),
+            table.row_numbers + start,
+        )
+        yield replace(table, source=source, row_numbers=numbers, units=units, zones=zones)
+
+
+def _zones(names: list[object]) -> dict[int, int]:
+    return {j: 1 + (str(name) != "UTC") for j, name in enumerate(names) if name}
 
 
 def stretches(path: Path, quoted: bool = False) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """The one door for tables: a path or a frame in, a `Table` out."""
 
 import os
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -63,4 +64,4 @@ def _read(data: Any, request: Request) -> Table:
     with reading(path, kind):
         limits.check_size(str(path), path.stat().st_size)
         table: Table = import_module(f"prognos.data.formats.{module}").read(path, request)
-    return table
+    return replace(table, folder=path.parent)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,10 @@ class Table:
     about: str = ""
     units: dict[int, str] = field(default_factory=dict)
     """Columns of typed dates or lengths of time that were made numbers of days, and which."""
+    zones: dict[int, int] = field(default_factory=dict)
+    """For those dates, as `Times.zone`."""
+    folder: Path = field(default_factory=Path)
+    """Where the paths in its cells start from."""
 
     def __len__(self) -> int:
         return len(self.numbers)

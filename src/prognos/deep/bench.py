@@ -8,7 +8,7 @@ from prognos.cohort import Cohort
 from prognos.model.forms import Chain
 from prognos.search.pipeline import Fitted
 from prognos.search.shelf import Shelf
-from prognos.search.trials import Attempt, Unit, run_unit
+from prognos.search.trials import Attempt, Unit, run_units
 
 ROOM = 400 << 20
 
@@ -30,7 +30,7 @@ class Bench:
         return Bench, (self.cohort,)
 
     def __call__(self, probe: Probe) -> list[Attempt]:
-        attempts = run_unit(self.cohort, probe.unit, None if probe.keep else self.shelf)
+        (attempts,) = run_units(self.cohort, [probe.unit], None if probe.keep else self.shelf)
         if probe.keep:
             return attempts
         return [replace(each, fitted=None, merit=self._merit(each)) for each in attempts]

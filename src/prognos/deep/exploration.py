@@ -108,7 +108,7 @@ class Explored:
     def comparable(self) -> list[tuple[Tried, float]]:
         """Each scored pipeline with its loss, as if all the folds' rows were equally hard."""
         scored = [[t for t in s.tried.values() if t.status == "done"] for s in self.searches]
-        levels = [np.mean(sorted(t.loss for t in own)[:5] or [0]) for own in scored]
+        levels = np.array([np.mean(sorted(t.loss for t in own)[:5] or [0]) for own in scored])
         each = zip(scored, levels - np.mean(levels), strict=True)
         return [(tried, float(tried.loss - level)) for own, level in each for tried in own]
 

@@ -10,7 +10,7 @@ from typing import Any
 from prognos.components import Component
 from prognos.deep.grammar import NONE, Option, Route, Slot, parsed
 from prognos.deep.space import Space
-from prognos.errors import InputError
+from prognos.errors import InputError, optional
 from prognos.knobs import Size
 from prognos.learners import LEARNERS
 from prognos.search.conditions import Shape, applies, settings_of
@@ -34,14 +34,15 @@ class Planner:
         return [rule for rule in _data()["rule"] if applies(rule, self.shape)]
 
     def space(self, opening: tuple[Step, ...], template: str | None = None) -> Space:
-        words, losses = self._words(), _data()["losses"]
+        words, losses, shape = self._words(), _data()["losses"], self.shape
         routes = [self._templated(template, words)] if template else self._routes(words)
         barred = {name for rule in self.rules for name in rule["bars"]}
-        validation = settings_of(_data()["validation"], self.shape)
+        neural = all(getattr(o.kind, "deep", False) for route in routes for o in route.learners)
+        validation = settings_of(_data()["validation"], self.shape | {"neural": neural})
         return Space(
             tuple(routes),
             opening,
-            Size(*(self.shape[key] for key in ("rows", "columns", "scores"))),
+            Size(shape["rows"], shape["columns"], shape["scores"], shape.get("grid")),
             dict.fromkeys(
                 losses["learners"], tuple(n for n in losses["options"] if n not in barred)
             ),
@@ -73,6 +74,9 @@ class Planner:
         words = {o.name: every[o.name] for text in texts for o in _options(text, every)}
         words |= {word: _options(text, words) for word, text in _data()["kinds"].items()}
         words["learner"] = tuple(words[name][0] for name in words if name in LEARNERS)
+        words |= {
+            option.name: every[option.name] for option in _options(_data()["networks"], every)
+        }
         for component in self.components:
             self._check(component)
             name = component.name
@@ -115,7 +119,7 @@ class Planner:
     def _templated(self, template: str, words: dict[str, Slot]) -> Route:
         """Categories are encoded and gaps filled first, unless the template says how."""
         *slots, learners = (self._allowed(slot, True) for slot in parsed(template, words))
-        ending = {option.name for option in words["learner"]}
+        ending = _names(words["learner"]) | LEARNERS.keys()
         if not ending >= _names(learners) or ending & set().union(*map(_names, slots)):
             raise InputError(
                 "--template must end with a learner, such as Ridge, and have no other."
@@ -128,6 +132,8 @@ class Planner:
             raise InputError(
                 "In --template, Encode or Construct must come first, and with no other."
             )
+        for option in (each for each in learners if getattr(each.kind, "deep", False)):
+            optional("torch", "deep", f"The learner {option.name}")
         return Route("template", {f"step {k}": slot for k, slot in enumerate(slots, 1)}, learners)
 
     def _allowed(self, slot: Slot, insisting: bool = False) -> Slot:

@@ -100,7 +100,9 @@ class Search:
         """Successive halving of at most so many new proposals."""
         start, count = self.ladder.bracket()
         proposals, known = self.strategy.ask(min(count, most)), len(self.tried)
-        pipelines = [self._afforded(self.space.pipeline(p.choices, p.graft)) for p in proposals]
+        pipelines = [
+            self._afforded(self.space.pipeline(p.choices, p.graft, p.ancestors)) for p in proposals
+        ]
         each = zip(proposals, pipelines, strict=True)
         asked = [self.tried.setdefault(pipeline, Tried(own, pipeline)) for own, pipeline in each]
         alive = new = list(self.tried.values())[known:]
@@ -170,7 +172,7 @@ class Search:
         """Each subset holds the smaller ones, and whole patients."""
         if rung.rows == 1:
             return fold
-        dealt = generator(self.seed, "subsets").random(self.cohort.groups.max() + 1)
+        dealt = generator(self.seed, "subsets").random(int(self.cohort.groups.max()) + 1)
         own = dealt[self.cohort.groups[fold.train]]
         train = fold.train[own <= np.quantile(own, rung.rows)]
         return replace(fold, index=fold.index + 100 * (place + 1), train=train)

@@ -3,7 +3,7 @@
 A pipeline is a set of `Choices`, or equally a *point*, with a place from 0 to 1 in each dimension.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -144,7 +144,9 @@ class Space:
         names = {setting: f"{option.name}.{setting}" for setting in option.knobs}
         return option.made({s: choices[name] for s, name in names.items() if name in choices})
 
-    def pipeline(self, choices: Choices, graft: tuple[Step, ...] = ()) -> Pipeline:
+    def pipeline(
+        self, choices: Choices, graft: tuple[Step, ...] = (), ancestors: Sequence[Choices] = ()
+    ) -> Pipeline:
         """A `graft` comes just before the learner, and is given standardised numbers."""
         steps = []
         for name, slot in self._slots(self._route(choices[LEARNER])).items():
@@ -153,6 +155,8 @@ class Space:
         if graft and not any(isinstance(step, Standardise) for step in steps):
             steps += [Impute(), Standardise()]
         learner = self.made(self.learners[choices[LEARNER]], choices)
+        if ancestors:
+            learner = learner.born_of(self.pipeline(ancestors[-1], (), ancestors[:-1]).learner)
         loss = None if choices.get(LOSS, USUAL) == USUAL else choices[LOSS]
         name = " > ".join(map(in_short, (*steps, *graft, learner)))
         return Pipeline(name, TABLE, (*self.opening, *steps, *graft), learner, loss)

@@ -138,6 +138,6 @@ def _heritability(cohort: Cohort, result: Result) -> float:
         if each.pipeline.name == GBLUP:
             losses = among.task.losses(among.null + among.paths[trial], among.y) @ weights
             idle = float(among.task.losses(among.null, among.y) @ weights)
-            if idle - losses.min() > 2 * among.task.dispersion(idle / weights.sum()):
+            if idle - losses.min() > 2 * among.task.dispersion(float(idle / weights.sum())):
                 return float(HERITABILITIES[losses.argmin()])
     return 0.0

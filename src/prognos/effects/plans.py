@@ -106,7 +106,7 @@ class Planner:
         """Of the treatment that each step had, and of staying in view through it."""
         steps, fitter = self.steps, self.fitter
         given = fitter.held_out(fitter.every(self.treating, self.history.table.x)[1])[steps.rows]
-        lost = np.full(len(fitter.cohort), steps.lost.sum() / len(fitter.cohort))
+        lost: Floats = np.full(len(fitter.cohort), steps.lost.sum() / len(fitter.cohort))
         if steps.lost.sum() >= FEWEST_LOST:
             lost = fitter.held_out(
                 fitter.every(self._classify(self.whole, steps.lost), self.whole.table.x)[1]

@@ -39,7 +39,7 @@ class Rule:
         """`sign` is 1 if more of the endpoint is better, and -1 if less is."""
         fitter = contrasts[0].outcomes.fitter
         table, sealed = fitter.table, np.isin(fitter.fold_of, SEALED)
-        strengths = np.max([strengths_among(each, ~sealed)[0] for each in contrasts], axis=0)
+        strengths = np.array([strengths_among(c, ~sealed)[0] for c in contrasts], float).max(axis=0)
         offered = [
             condition
             for j in np.argsort(-strengths, kind="stable")[:MOST_COLUMNS]
@@ -71,7 +71,7 @@ class Rule:
         marks = np.eye(len(sealed.scores))[given]
         if against is not None:
             scores, marks[:, against] = scores - sealed.scores[against], marks[:, against] - 1
-        mean = Mean.of(scores, sealed.weights, sealed.groups, max(sealed.sizes.min() - 1, 1))
+        mean = Mean.of(scores, sealed.weights, sealed.groups, max(float(sealed.sizes.min()) - 1, 1))
         return mean.widened(marks.mean(axis=0) * sealed.doubts)
 
 

@@ -30,7 +30,9 @@ class Order:
 def cost_curve(refitter: Refitter, tests: Mapping[str, Test], executor: Executor) -> list[Order]:
     """Tests are put in order on some patients, and each step is scored on the others."""
     groups = refitter.cohort.groups
-    choosing = generator(refitter.seed, "costs").random(groups.max() + 1)[groups] < CHOOSING_SHARE
+    choosing = (
+        generator(refitter.seed, "costs").random(int(groups.max()) + 1)[groups] < CHOOSING_SHARE
+    )
     choosing[groups == groups[refitter.rows[0]]] = False
     some = refitter.rows[choosing[refitter.rows]]
     order = (

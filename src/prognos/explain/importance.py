@@ -120,7 +120,8 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
     def worsening(columns: Ints) -> list[Importance]:
         if deadline.passed:
             return []
-        rise, names = held_out.rise(columns), [table.names[j] for j in columns]
+        whole = [name for name, own in media.items() if own is columns]
+        rise, names = held_out.rise(columns), whole or [table.names[j] for j in columns]
         if rise.value is None or rise.low is None or rise.high is None:
             return []
         if columns[0] in variants:  # A locus goes by its leading variant.
@@ -132,7 +133,10 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
 
     genome = evidence.cohort.genome if evidence.cohort.genome_wide else None
     variants = genome.columns if genome else relied_on[:0]
-    tried = relied_on[~np.isin(relied_on, variants)][:MOST_COLUMNS]
+    media = {name: part.columns for name, part in evidence.cohort.about.media.items()}
+    tried = relied_on[~np.isin(relied_on, np.concatenate([variants, *media.values()]))][
+        :MOST_COLUMNS
+    ]
     some = table.x[:: 1 + len(table.x) // 5000]
     some = some[:, tried] / _depths(some, evidence.cohort.about)(tried)
     together = (
@@ -141,7 +145,7 @@ def importance(evidence: Evidence, executor: Executor, deadline: Deadline) -> li
     together = together[: OF_A_WIDE_TABLE if wide else None]
     if genome:
         together += loci(genome, relied_on[np.isin(relied_on, variants)])
-    found = executor.map(worsening, together)
+    found = executor.map(worsening, [*media.values(), *together])
     return sorted((each for part in found for each in part), key=lambda each: -each.importance)
 
 

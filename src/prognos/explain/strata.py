@@ -52,7 +52,7 @@ def strata_rules(evidence: Evidence, question: Question, names: list[str]) -> li
             finding.copy(),
         )
         for _ in range(RULES):
-            least = max(LEAST_SUPPORT * weights[finding].sum(), SHARED_BY * weights.mean())
+            least = float(max(LEAST_SUPPORT * weights[finding].sum(), SHARED_BY * weights.mean()))
             if not (rule := _best(met[:, open_rows], inside[open_rows], weights[open_rows], least)):
                 break
             meeting = met[rule].all(axis=0)

@@ -6,6 +6,7 @@ from prognos.learners import (
     boosting,
     cells,
     constant,
+    convolutional,
     elastic_net,
     forest,
     gaussians,
@@ -18,6 +19,7 @@ from prognos.learners import (
     printable,
     ridge,
     rules,
+    tabm,
 )
 from prognos.learners.base import LEARNERS, Learner, Path
 
@@ -30,6 +32,7 @@ __all__ = [
     "boosting",
     "cells",
     "constant",
+    "convolutional",
     "elastic_net",
     "forest",
     "gaussians",
@@ -42,4 +45,5 @@ __all__ = [
     "printable",
     "ridge",
     "rules",
+    "tabm",
 ]

@@ -36,6 +36,10 @@ class Learner(ABC):
     """The one of `LOSSES` that it needs, if it cannot take any."""
     lasting: ClassVar[str | None] = None
     """The setting that counts its rounds, if it has any."""
+    together: ClassVar[bool] = False
+    """Whether all the folds are to be fitted in one pass."""
+    deep: ClassVar[bool] = False
+    """Whether it needs PyTorch."""
 
     def __init_subclass__(cls, listed: bool = True) -> None:
         """One that is not `listed` has settings that no portfolio can give."""
@@ -69,10 +73,25 @@ class Learner(ABC):
 
     def fit_task(self, sample: Sample, rng: Generator, loss: str | None = None) -> Path:
         """A path that gives the task's scores, by way of this loss or else the usual one."""
-        sample = replace(sample, loss_name=loss or self.loss)
-        path = self.fit(sample, rng)
-        heads = sample.loss.heads(lambda: path.scores(sample.x))
-        return HeadedPath(path, heads) if heads else path
+        return self.fit_tasks([sample], [rng], loss)[0]
+
+    def fit_tasks(
+        self, samples: Sequence[Sample], rngs: Sequence[Generator], loss: str | None
+    ) -> list[Path]:
+        samples = [replace(each, loss_name=loss or self.loss) for each in samples]
+        return list(map(_headed, samples, self.fit_together(samples, rngs), strict=True))
+
+    def fit_together(self, samples: Sequence[Sample], rngs: Sequence[Generator]) -> list[Path]:
+        return list(map(self.fit, samples, rngs, strict=True))
+
+    def born_of(self, parent: Learner) -> Learner:
+        """The one that starts from what `parent` has learnt, if it can."""
+        return self
+
+
+def _headed(sample: Sample, path: Path) -> Path:
+    heads = sample.loss.heads(lambda: path.scores(sample.x))
+    return HeadedPath(path, heads) if heads else path
 
 
 def checkpoints(shares: Sequence[float], steps: int) -> list[int]:

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
+from prognos.adamw import AdamW
 from prognos.arrays import Floats, Ints
 from prognos.knobs import Range, Size, knob
 from prognos.learners.base import FormPath, Learner, Path, checkpoints
@@ -42,23 +43,19 @@ class Network(Learner):
     def fit(self, sample: Sample, rng: Generator) -> Path:
         sizes = [sample.x.shape[1], *[self.units] * self.depth, len(sample.null)]
         count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
-        flat, slopes, momentum, power, averaged = np.zeros((5, count), np.float32)
+        flat, slopes = np.zeros((2, count), np.float32)
         layers, layer_slopes = unpack(flat, sizes), unpack(slopes, sizes)
         for weights, _ in layers[:-1]:
             weights[:] = rng.standard_normal(weights.shape) * (0.5 / np.sqrt(len(weights)))
         null, stops, forms = sample.null, self.checkpoints(), []
+        optimiser = AdamW(flat, self.rate, self.decay)
         batches = rng.integers(len(sample.y), size=(self.updates, self.batch))
         for step, rows in enumerate(batches, start=1):
             sample.deadline.check()
             backpropagate(layers, layer_slopes, sample, rows, null)
-            momentum += 0.1 * (slopes - momentum)
-            power += 0.02 * (slopes * slopes - power)
-            rate = self.rate * min(step / 20, 1)
-            flat *= 1 - rate * self.decay
-            flat -= rate * (1 - 0.98**step) ** 0.5 * momentum / (np.sqrt(power) + 1e-6)
-            averaged += min(1, 5 / step) * (flat - averaged)
+            optimiser.step(slopes)
             if step in stops:
-                forms.append(as_form(unpack(averaged.copy(), sizes), null))
+                forms.append(as_form(unpack(optimiser.averaged.copy(), sizes), null))
         return FormPath(forms)
 
 

@@ -66,7 +66,7 @@ class Ridge(Learner):
         perfectly. The intercept is the last coefficient, counted from the constant model's.
         """
         null, rows = sample.null, len(z)
-        sizes = np.append(spectrum / rows, np.float32(1))
+        sizes = np.append(spectrum / rows, 1).astype(np.float32)
         count = len(penalties)
         ridge = np.full((count, 1, len(sizes)), INTERCEPT_PENALTY, np.float32)
         ridge[..., :-1] = penalties

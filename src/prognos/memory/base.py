@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from prognos.data.writing import write_whole
 from prognos.errors import InputError
+from prognos.home import home
 from prognos.memory.records import Record
 
 VERSION, APPLICATION = 1, 0x50524F47
@@ -40,8 +41,7 @@ class KnowledgeBase:
     @classmethod
     def at(cls, path: str | os.PathLike[str] | None = None) -> KnowledgeBase:
         """By default it is in the folder `PROGNOS_HOME`, or else `~/.prognos`."""
-        home = Path(os.environ.get("PROGNOS_HOME") or "~/.prognos")
-        return cls(Path(path or home / "knowledge.db").expanduser())
+        return cls(Path(path or home() / "knowledge.db").expanduser())
 
     def records(self) -> list[Record]:
         if not self.path.exists():

@@ -1,6 +1,6 @@
 """Why each patient got their prediction, and which missing measurement would help most."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -35,6 +35,8 @@ class Explainer:
     profile: Profile
     summarised: Ints
     """The columns that are summaries of events."""
+    derived: Mapping[str, Ints]
+    """Each medium's."""
 
     def score(self, x: Floats) -> Floats:
         return self.form(x).T
@@ -51,29 +53,29 @@ class Explainer:
         step = int(np.clip(CELLS_AT_ONCE // (x.shape[1] * len(self.names)), 8, ROWS_AT_ONCE))
         order, names = self.profile.order, self.schema.names
         ranked = np.argsort(-self.form.reliance(np.ones(self.task.width)))
+        ranked = ranked[np.isin(ranked, order)]
         left_out = order[
             np.isin(order, ranked[: OF_A_WIDE_TABLE if len(order) > MOST_LEFT_OUT else None])
         ]
-        pooled = (
-            ranked[ranked >= x.first][MOST_VARIANTS:] if isinstance(x, Genotyped) else order[:0]
-        )
-        order = order[~np.isin(order, pooled)]
+        pools = dict(self.derived)
+        if isinstance(x, Genotyped) and len(rest := ranked[ranked >= x.first][MOST_VARIANTS:]):
+            pools["other variants"], order = rest, order[~np.isin(order, rest)]
 
         def of_rows(start: int) -> tuple[Array, ...]:
             part = np.asarray(x[start : start + step], float)
             shares = self.contributions(part).swapaxes(1, 2)
-            rest, changes = shares[:, pooled].sum(axis=1), self.without(part, left_out)
+            pooled = [shares[:, own].sum(axis=1, keepdims=True) for own in pools.values()]
+            changes = self.without(part, left_out)
             own = history and history.take(np.arange(start, start + len(part)))
             return (
-                shares[:, order],
-                rest,
+                np.hstack([shares[:, order], *pooled]),
                 self.score(part),
                 changes,
                 *self.advice(part, left_out, own),
             )
 
         parts = zip(*executor.map(of_rows, range(0, len(x), step)), strict=True)
-        shares, rest, scores, changes, *advice = (np.concatenate(each, axis=-1) for each in parts)
+        shares, scores, changes, *advice = (np.concatenate(each, axis=-1) for each in parts)
         links = self.outputs(scores)
         baseline = self.outputs(self.score(self.profile.typical[None].astype(float)))
         columns = [
@@ -82,8 +84,7 @@ class Explainer:
             ("prediction", self.outputs(scores, linked=False)),
             ("link", links),
             ("baseline", baseline),
-            *((names[column], shares[:, place]) for place, column in enumerate(order)),
-            *[("other variants", rest)] * bool(len(pooled)),
+            *zip([*(names[j] for j in order), *pools], shares.swapaxes(0, 1), strict=True),
             *(
                 (f"without {names[j]}", each - links)
                 for j, each in zip(left_out, changes, strict=True)

@@ -24,9 +24,15 @@ from prognos.data.events.layout import Layout
 from prognos.data.genotypes.variants import Variants
 from prognos.data.schema import Schema
 from prognos.errors import InputError, optional
+from prognos.media.backbone import Backbone
+from prognos.media.base import digest
+from prognos.media.images import Images
+from prognos.media.notes import Notes
+from prognos.media.signals import Signals
 from prognos.model import effect_forms  # noqa: F401  Importing a form lists it.
 from prognos.model.forms import FORMS
 from prognos.model.model import Model, Scorer
+from prognos.model.networks import Architecture
 from prognos.model.opted_in import Borrowed
 from prognos.model.profile import Origin, Profile
 from prognos.model.trees import Trees
@@ -39,8 +45,10 @@ FILE_NAME = "model.prognos"
 FORMAT, VERSION = "prognos model", 1
 TYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
 LARGEST = 2 << 30
+SHARED = 512
+"""Equal arrays of so many values are stored once."""
 PARTS: tuple[type, ...] = (Model, Scorer, Schema, Number, Date, Category, Origin, Profile, Variants)
-PARTS += (Records, Layout, Schedule, Catalogue)
+PARTS += (Records, Layout, Schedule, Catalogue, Images, Signals, Notes, Backbone, Architecture)
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in (*PARTS, *TASKS)} | FORMS | UNCERTAINTIES
 
 
@@ -48,13 +56,17 @@ def model_bytes(model: Model) -> bytes:
     """The same model always gives the same bytes."""
     pools: defaultdict[str, list[Array]] = defaultdict(list)
     sizes: defaultdict[str, int] = defaultdict(int)
+    starts: dict[object, int] = {}
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):
             kind = value.dtype.name
-            pools[kind].append(value.ravel())
-            sizes[kind] += value.size
-            return {"array": [kind, sizes[kind] - value.size, value.shape]}
+            key = (kind, digest(value.tobytes())) if value.size >= SHARED else None
+            if key not in starts or not key:
+                starts[key] = sizes[kind]
+                pools[kind].append(value.ravel())
+                sizes[kind] += value.size
+            return {"array": [kind, starts[key], value.shape]}
         if isinstance(value, Borrowed) and not isinstance(value.estimator, np.ndarray):
             stored = np.frombuffer(_skops().dumps(value.estimator), np.uint8)
             return plain(replace(value, estimator=stored))
@@ -74,7 +86,11 @@ def model_bytes(model: Model) -> bytes:
             member = io.BytesIO()
             np.save(member, np.concatenate(arrays))
             # Weights do not compress, and would only be slower to open.
-            method = zipfile.ZIP_STORED if "float" in kind else zipfile.ZIP_DEFLATED
+            method = (
+                zipfile.ZIP_STORED
+                if "float" in kind or sizes[kind] > 1 << 24
+                else zipfile.ZIP_DEFLATED
+            )
             archive.writestr(zipfile.ZipInfo(f"{kind}.npy"), member.getvalue(), method)
     return content.getvalue()
 

@@ -20,8 +20,10 @@ FORMS: dict[str, type[Form]] = {}
 class Form(ABC):
     """Subclasses are frozen dataclasses, which the model file stores by name and fields."""
 
-    def __init_subclass__(cls) -> None:
-        FORMS[cls.__name__] = dataclass(frozen=True, eq=False)(cls)
+    def __init_subclass__(cls, listed: bool = True) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+        if listed:
+            FORMS[cls.__name__] = cls
 
     @abstractmethod
     def __call__(self, x: Floats) -> Floats: ...
@@ -33,6 +35,17 @@ class Form(ABC):
     def narrowed(self, columns: Ints) -> Form | None:
         """The form that does the same to these columns alone, if it treats each by itself."""
         return None
+
+
+class Opaque(Form, listed=False):
+    """A form of a whole picture or signal, in which no input has a part of its own."""
+
+    @property
+    @abstractmethod
+    def inputs(self) -> int: ...
+
+    def reliance(self, outputs: Floats) -> Floats:
+        return np.full(self.inputs, outputs.sum() / self.inputs)
 
 
 class Select(Form):

@@ -24,8 +24,9 @@ from prognos.data.request import Request
 from prognos.data.schema import LARGEST, Schema
 from prognos.data.table import Table, distinct_names
 from prognos.data.writing import write_whole
-from prognos.errors import InputError, InputWarning, listing
+from prognos.errors import InputError, InputWarning, counted, listing
 from prognos.executor import threads
+from prognos.media.base import Medium, placed
 from prognos.model.explanation import Explainer
 from prognos.model.forms import Affine, Chain, Form, constant
 from prognos.model.narrowing import reading_only
@@ -94,6 +95,8 @@ class Model:
     """The schema's last columns, if they came from genotype files."""
     records: Records | None = None
     """How events give the columns just before those, if there were any."""
+    media: tuple[Medium[Any], ...] = ()
+    """Or the images, signals and notes that do."""
 
     def __repr__(self) -> str:
         columns = len(self.schema.names)
@@ -101,7 +104,7 @@ class Model:
 
     @property
     def predictors(self) -> tuple[str, ...]:
-        """In the order of the training file."""
+        """In the order of the training file. Media are not among them."""
         names = self.schema.names
         return tuple(names[column] for column in self.profile.order) if self.profile else names
 
@@ -159,9 +162,10 @@ class Model:
 
     def export(self, path: str | os.PathLike[str], to: str | None = None) -> None:
         """Write `html`, `onnx` or `sklearn`. If `to` does not say which, the suffix does."""
-        if self.records:
+        if self.records or self.media:
+            option = self.media[0].assay if self.media else "events"
             raise InputError(
-                "A model of --events cannot be exported, since only Prognos makes its summaries."
+                f"A model of --{option} cannot be exported, since only Prognos can read them."
             )
         path = Path(path).expanduser()
         match to or path.suffix.lower()[1:]:
@@ -198,8 +202,9 @@ class Model:
         parts = _in_parts(predict, x)
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if self.profile:
-            own = self.profile.head(self.held) if self.variants else self.profile
-            columns |= own.flags(x[:, : self.held], self.levels[: self.held], self.schema.names)
+            end = len(self.profile.order) - len(self.variants or ())
+            own = self.profile.head(end) if end < x.shape[1] else self.profile
+            columns |= own.flags(x[:, :end], self.levels[:end], self.schema.names)
         if isinstance(x, Genotyped):
             untyped = x.calls.lacking(self._reliance[self.held :])[x.people] > MOST_ABSENT
             columns["in_range"][untyped], columns["outside"][untyped] = False, "genotypes"
@@ -228,7 +233,9 @@ class Model:
     def explainer(self, task: Task, names: Sequence[str]) -> Explainer:
         if self.profile is None:
             raise InputError("This model's file describes no typical patient. Fit the model again.")
-        return Explainer(task, names, self.form, self.schema, self.profile, self.summarised)
+        return Explainer(
+            task, names, self.form, self.schema, self.profile, self.summarised, self.derived
+        )
 
     def inputs(
         self,
@@ -245,14 +252,14 @@ class Model:
         if self.records:
             from prognos.records.history import History  # It loads Polars and Numba.
 
-            read = partial(self._table, sheet=sheet)
+            read = partial(self.table, sheet=sheet)
             history, table = History.for_predicting(
-                self.records, data, read, str(self.id), events, notes
+                self.records, data, read, str(self.id), events, notes, sheet
             )
         elif events:
             raise InputError("This model was fitted without --events. Drop it.")
         else:
-            table = self._table(data, sheet)
+            table = self.table(data, sheet)
         files, typed = read_omics(omics, table, self.id), self.genotypes(genotypes, table, self.id)
         beside: list[Joined] = [*files, *filter(None, [typed])]
         for each in beside:
@@ -265,11 +272,21 @@ class Model:
             rows = history.moments.rows
             table, typed = table.take(rows), typed and typed.take(rows)
             x = np.hstack([x[rows], history.summaries(notes)])
+        if self.media:
+            x = np.hstack([x, *self._read_media(table, notes)])
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=4)
         return Inputs(table, Genotyped.of(x, typed.calls, typed.rows) if typed else x, history)
 
-    def _table(self, data: Any, sheet: str | None) -> Table:
+    def _read_media(self, table: Table, notes: list[str]) -> list[Floats]:
+        with threads(None) as executor:
+            found = [medium.read(table, executor) for medium in self.media]
+        for medium, x in zip(self.media, found, strict=True):
+            if lacking := int(np.isnan(x).all(axis=1).sum()):
+                notes.append(f"{counted(lacking, 'row')} had no {medium.name!r}.")
+        return found
+
+    def table(self, data: Any, sheet: str | None) -> Table:
         request = Request(
             (self.id,) if self.id else (), self.filed.names, sheet, None, self.decimal
         )
@@ -323,8 +340,14 @@ class Model:
 
     @cached_property
     def filed(self) -> Schema:
-        """Those before them."""
-        return replace(self.schema, names=self.schema.names[: self.held - len(self.summarised)])
+        """Those before them, or before the media's."""
+        made = len(self.summarised) + sum(map(len, self.derived.values()))
+        return replace(self.schema, names=self.schema.names[: self.held - made])
+
+    @cached_property
+    def derived(self) -> dict[str, Ints]:
+        """Each medium's columns."""
+        return placed(self.media, self.held)
 
     @property
     def _aligned(self) -> bool:

@@ -116,7 +116,16 @@ class Profile:
         means = means.round(2)
         spread, marks = np.sqrt(means * (1 - means / 2)), normal_marks(len(self.quantiles))
         quantiles = np.rint(means + marks[:, None] * spread).clip(0, 2)
-        more = (0 * means, 0 * means + 2, means, spread, missing.round(2), quantiles)
+        return self._with(
+            order, 0 * means, 0 * means + 2, means, spread, missing.round(2), quantiles
+        )
+
+    def with_media(self, columns: int) -> Profile:
+        """Nothing is kept of these further columns. The typical patient lacks them."""
+        gaps = np.full(columns, np.nan)
+        return self._with(self.order, *[gaps] * 5, np.tile(gaps, (len(self.quantiles), 1)))
+
+    def _with(self, order: Ints, *more: Floats) -> Profile:
         summaries: dict[str, Any] = {
             name: np.hstack([getattr(self, name), values], dtype=np.float32)
             for name, values in zip(SUMMARIES, more, strict=True)
@@ -148,6 +157,19 @@ class Profile:
             columns = self.order[outside[row, self.order]]
             named[row] = "|".join(names[column] for column in columns[:MOST_NAMED])
         return {"in_range": in_range, "outside": named}
+
+
+def once_each(x: Floats, groups: Ints) -> Floats:
+    """Where few patients have a column's number, one row of each: more would hide no one."""
+    if groups.max() + 1 == len(groups):
+        return x
+    x = x.copy()
+    for column in (each for each in x.T if np.isnan(each).any()):
+        known = np.flatnonzero(~np.isnan(column))
+        first = np.unique(groups[known], return_index=True)[1]
+        if len(first) < 4 * SHARED_BY:
+            column[np.delete(known, first)] = np.nan
+    return x
 
 
 def blurred(shares: Floats, rows: int) -> Floats:

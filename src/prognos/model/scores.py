@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from prognos.arrays import Array
-from prognos.model.explanation import Explainer
 from prognos.model.model import Model
 
 NUDGE = 1e-7
@@ -20,7 +19,7 @@ def polygenic_weights(model: Model) -> dict[str, Array]:
     average = np.append(profile.typical[:first], profile.mean[first:] + 1e-4).astype(float)
     names, centred = model.task.leading, replace(profile, quantiles=average[None])
     nudged = average + NUDGE * (np.arange(len(average)) >= first)
-    explainer = Explainer(model.task, names, model.form, model.schema, centred, model.summarised)
+    explainer = replace(model, profile=centred).explainer(model.task, names)
     slopes = explainer.contributions(nudged[None])[:, 0, first:] / NUDGE
     used = np.flatnonzero(slopes.any(axis=0))
     headings = ["BETA"] if len(names) == 1 else ["BETA_" + "_".join(n.split()) for n in names]

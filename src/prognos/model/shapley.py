@@ -16,6 +16,7 @@ from prognos.arrays import Floats, Ints, Mask
 from prognos.model import forms
 from prognos.model.branching import Beside, Combine, combined
 from prognos.model.forms import Form
+from prognos.model.media_forms import IfPresent
 from prognos.model.ownership import flattened, sources
 from prognos.model.trees import Trees
 
@@ -41,6 +42,9 @@ def share_out(form: Form, x: Floats, owner: Ints, slopes: Floats, shares: Floats
             )
             for part, rises in zip((core.left, core.right), np.vstack(list(each)).T, strict=True):
                 share_out(part, x, owner, slopes * rises, shares)
+        case IfPresent():
+            out = core(x)
+            shares[..., owner[core.columns[0]]] += (slopes * (out[:-1] - out[-1])).sum(axis=-1)
         case forms.Repeat():
             for k, setting in enumerate(core.settings):
                 extended = forms.with_settings(x, setting[None])
@@ -92,6 +96,10 @@ def _pulled_back(chain: Sequence[Form], x: Floats, slopes: Floats) -> Floats:
                 shares = np.zeros((*slopes.shape[:2], x.shape[1]))
                 shares[..., columns] = np.einsum("rpo,tro->trp", own, slopes)
                 slopes = _per_unit(shares, x)
+            case forms.Opaque():  # The least slopes that add up.
+                out, run = form(x), x[:-1] - x[-1]
+                rise = (slopes * (out[:-1] - out[-1])).sum(axis=-1, keepdims=True)
+                slopes = rise * run / (np.square(run).sum(axis=1, keepdims=True) + 1e-300)
             case _ if (source := sources(form, np.arange(x.shape[1]))) is not None:
                 out, shares = form(x), np.zeros((*slopes.shape[:2], x.shape[1]))
                 _add_by_owner(shares, slopes * (out[:-1] - out[-1]), source)

@@ -42,6 +42,9 @@ class Summary(IntEnum):
     AHEAD = 15
 
 
+COURSE, STRETCHES = len(Summary), 16
+"""`COURSE + k` is a summary too: the mean in the stretch of time that has `k` others after it."""
+
 PHRASES = {
     Kind.NUMBER: {
         Summary.LAST: "{name}, last value",
@@ -101,6 +104,9 @@ class Catalogue:
     features: Ints
     """Each one's variable or -1, window, and summary."""
     names: tuple[str, ...] = ()
+    stretch: float = 0.0
+    finely: bool = False
+    """Whether times of day matter, so that a bare date counts from its end."""
 
     @property
     def scale(self) -> float:
@@ -117,14 +123,17 @@ class Catalogue:
         return f"in the last {spelled(length, bool(self.unit))}" if window else "so far"
 
     def described(self) -> list[str]:
-        return [
-            (OF_THE_MOMENT if v < 0 else PHRASES[self.kinds[v]])[summary].format(
-                name=self.labels[v] if v >= 0 else "",
-                unit=self.unit or "time",
-                when=self.when(window),
+        return [self._name(*each) for each in self.features.tolist()]
+
+    def _name(self, v: int, window: int, summary: Summary) -> str:
+        if summary >= COURSE:
+            length, before = (
+                spelled(n * self.stretch, bool(self.unit)) for n in (1, summary - COURSE + 1)
             )
-            for v, window, summary in self.features.tolist()
-        ]
+            return f"{self.labels[v]}, mean over {length} from {before} before"
+        phrase = (OF_THE_MOMENT if v < 0 else PHRASES[self.kinds[v]])[summary]
+        name = self.labels[v] if v >= 0 else ""
+        return phrase.format(name=name, unit=self.unit or "time", when=self.when(window))
 
     def take(self, features: Ints) -> Catalogue:
         names = tuple(self.names[j] for j in features.tolist())

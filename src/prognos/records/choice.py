@@ -14,12 +14,13 @@ from prognos.data.table import distinct_names
 from prognos.durations import DATES, DAY, SECONDS
 from prognos.executor import Executor
 from prognos.records import values
-from prognos.records.catalogue import Catalogue, Kind, Summary
+from prognos.records.catalogue import COURSE, STRETCHES, Catalogue, Kind, Summary
 from prognos.records.census import EARLIER, LAST, Census
 from prognos.records.moments import Moments
 from prognos.records.summaries import last_moments, unbarred
 
 MOST_FEATURES, FEWEST_FEATURES, MOST_CELLS = 2000, 100, 100_000_000
+MOST_COURSES = 32
 WINDOWS, ENOUGH = 3, 0.25
 """A window gets a summary if so many of those with the variable have values enough in it."""
 ROUND = (
@@ -30,7 +31,7 @@ ROUND = (
 )
 NO_QUANTILES: Floats = np.zeros(len(values.MARKS))
 NO_MEMORY: Floats = np.array([0.0, 1.0])
-WORTH = defaultdict(
+WORTH: dict[int, float] = defaultdict(
     lambda: 0.2,
     {Summary.LAST: 3, Summary.EVER: 3, Summary.AGE: 3, Summary.LATEST: 1, Summary.SINCE: 1}
     | {
@@ -49,7 +50,7 @@ class Entry:
     variable: Variable
     kind: Kind
     share: float
-    offered: list[tuple[int, Summary]]
+    offered: list[tuple[int, int]]
     quantiles: Floats
     memory: Floats
     delay: float = 0.0
@@ -62,14 +63,18 @@ def catalogue_of(
     allowed: Mask | None,
     windows: Sequence[float],
     executor: Executor,
+    courses: bool = False,
 ) -> Catalogue:
-    """If only some variables are `allowed`, their families are not counted."""
+    """If only some variables are `allowed`, their families are not counted.
+
+    `courses` are for networks: the commonest measurements' means in each of many stretches of time.
+    """
     until = last_moments(moments, log)
     census, patients = Census.of(log, until, executor), max(np.isfinite(until[:-1]).sum(), 1)
     lengths = (until - log.first)[np.isfinite(until - log.first)]
     span = float(np.median(lengths[lengths > 0])) if (lengths > 0).any() else 1.0
     spans = np.array([np.inf, *(sorted(set(windows)) or _windows(census, span, bool(log.unit)))])
-    finely = log.unit == DATES and bool((moments.at % DAY).any())
+    finely = log.unit == DATES and bool((moments.at % DAY).any() or census.timed_finely.any())
     usable = unbarred(log, barred) & (True if allowed is None else allowed)
     entries = [
         _entry(log.variables[v], v, census, spans, span, patients, finely)
@@ -81,7 +86,18 @@ def catalogue_of(
         entries += _families(Counter(timed), len(spans))
     unit = "" if not log.unit else "hours" if span <= 14 * DAY else "days"
     room = int(np.clip(MOST_CELLS // len(moments), FEWEST_FEATURES, MOST_FEATURES))
-    return _catalogue(_within(entries, room), moments, barred, spans, unit)
+    entries = _within(entries, room)
+    repeated = [
+        each for each in entries if (0, Summary.MEAN) in each.offered and each.kind == Kind.NUMBER
+    ]
+    for each in sorted(repeated, key=lambda each: -each.share)[
+        : courses * min(MOST_COURSES, room // STRETCHES)
+    ]:
+        each.offered.extend((0, COURSE + k) for k in range(STRETCHES))
+    stretch = courses * float(_rounded(np.array([span / STRETCHES]), bool(log.unit))[0])
+    return replace(
+        _catalogue(entries, moments, barred, spans, unit), stretch=stretch, finely=finely
+    )
 
 
 def _windows(census: Census, span: float, measured: bool) -> list[float]:
@@ -89,8 +105,12 @@ def _windows(census: Census, span: float, measured: bool) -> list[float]:
     gaps = census.ages[:, EARLIER][census.ages[:, EARLIER] > 0]
     shortest = np.clip(2 * np.quantile(gaps, 0.1) if len(gaps) else span, span / 1000, span / 8)
     wanted = np.geomspace(min(shortest, 90 * DAY if measured else np.inf), span / 2, WINDOWS)
+    return sorted(set(_rounded(wanted, measured).tolist()))
+
+
+def _rounded(lengths: Floats, measured: bool) -> Floats:
     ladder = np.array(ROUND) if measured else np.outer(10.0 ** np.arange(-6, 13), [1, 2, 5]).ravel()
-    return sorted(set(ladder[np.abs(np.log(wanted[:, None] / ladder)).argmin(axis=1)].tolist()))
+    return ladder[np.abs(np.log(lengths[:, None] / ladder)).argmin(axis=1)]
 
 
 def _entry(
@@ -112,7 +132,9 @@ def _entry(
         quantiles = values.quantiles_of(sample)
         memory = values.memory_of(ages, sample, quantiles, span)
     had = [(ages[:, [LAST, EARLIER]] < window).sum(axis=0) for window in windows]
-    offered = list(_offered(kind, variable, bool(census.timed[v]), np.array(had), len(ages)))
+    offered = list[tuple[int, int]](
+        _offered(kind, variable, bool(census.timed[v]), np.array(had), len(ages))
+    )
     delay = (DAY - 1) * (finely and not census.timed_finely[v] and kind != Kind.BIRTH)
     return Entry(variable, kind, census.patients[v] / patients, offered, quantiles, memory, delay)
 
@@ -149,7 +171,7 @@ def _families(sizes: Counter[str], windows: int) -> Iterator[Entry]:
     deep = [(0, each) for each in (Summary.SINCE, Summary.MEAN, Summary.HIGHEST)]
     for family in sorted(name for name, size in sizes.items() if name and size >= SHARED_BY):
         for kind, offered in (Kind.OCCASIONS, counts + busy + deep), (Kind.NOVELTY, counts):
-            yield Entry(Variable(family, family), kind, 1, offered, NO_QUANTILES, NO_MEMORY)
+            yield Entry(Variable(family, family), kind, 1, [*offered], NO_QUANTILES, NO_MEMORY)
 
 
 def _within(entries: list[Entry], room: int) -> list[Entry]:

@@ -13,6 +13,8 @@ from prognos.data.events.layout import Layout
 from prognos.data.events.log import Log
 from prognos.data.events.sources import is_folder, read_log
 from prognos.data.groups import sameness
+from prognos.data.readers import read_table
+from prognos.data.request import Request
 from prognos.data.table import Cells, Table
 from prognos.durations import DATES
 from prognos.errors import InputError, counted, listing
@@ -41,10 +43,11 @@ class History:
         id: str,
         sources: Sequence[Any],
         notes: list[str],
+        sheet: str | None,
     ) -> tuple[History, Table]:
         """With the table of patients. If `data` is none, everyone in the events has a row."""
         schedule = records.schedule
-        sources, apart = gathered(data, sources, records.doubled, schedule.outcome_codes)
+        sources, apart = gathered(data, sources, records.doubled, schedule.outcome_codes, sheet)
         table = read(data) if apart else None
         log = log_for(sources, table, id, records.layout, earlier=records)
         given, table = table is not None, with_a_row_each(table, id, log, schedule)
@@ -138,16 +141,17 @@ def unrecorded(first: Moments) -> list[str]:
 
 
 def gathered(
-    data: Any, events: Sequence[Any], doubles: bool, outcome_codes: Sequence[str]
+    data: Any, events: Sequence[Any], doubles: bool, outcome_codes: Sequence[str], sheet: str | None
 ) -> tuple[list[Any], bool]:
     """All the sources of events, and whether `data` is a table of patients.
 
     A folder is a source, and so is a table that `doubles` as one when no other is given.
     """
     doubled = doubles and not events
+    own = read_table(data, Request(sheet=sheet)) if doubled and sheet else data
     if data is None or is_folder(data) or (doubled and outcome_codes):
-        return [*[data] * (data is not None), *events], False
-    return [*[data] * doubled, *events], True
+        return [*[own] * (data is not None), *events], False
+    return [*[own] * doubled, *events], True
 
 
 def log_for(
@@ -187,14 +191,18 @@ def with_a_row_each(table: Table | None, id: str, log: Log, schedule: Schedule) 
         )
     if not is_of_visits(table, id, log, schedule):
         return table
-    return table.take(np.sort(np.unique(_patients(table, id), return_index=True)[1]))
+    return table.take(np.sort(np.unique(occasions(table, id, schedule), return_index=True)[1]))
 
 
 def is_of_visits(table: Table, id: str, log: Log, schedule: Schedule) -> bool:
     timed = any(table.find(name) is not None for each in log.readers for name in each.time_columns)
-    own_moments = isinstance(schedule.landmark, str)
-    return timed and not own_moments and len(np.unique(_patients(table, id))) < len(table)
+    return timed and len(np.unique(occasions(table, id, schedule))) < len(table)
 
 
-def _patients(table: Table, id: str) -> Ints:
-    return sameness(table.cells(table.require(id, "id")))
+def occasions(table: Table, id: str, schedule: Schedule) -> Ints:
+    """Equal for one patient's rows that are predicted at the same moment."""
+    if isinstance(schedule.landmark, str):
+        return np.arange(len(table))
+    named = {"id": id} | ({"index": schedule.index} if schedule.index else {})
+    codes = [sameness(table.cells(table.require(name, option))) for option, name in named.items()]
+    return np.unique(codes, axis=1, return_inverse=True)[1].ravel()

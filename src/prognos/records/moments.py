@@ -34,6 +34,7 @@ class Moments:
             start = log.series(coded(log, schedule.index_codes), happened=True).first(patients)
         elif schedule.index:
             start = _column(table, schedule.index, "index", log, True).values
+        at: Floats
         if isinstance(schedule.landmark, str):
             times = _column(table, schedule.landmark, "landmark", log, False)
             at = times.values + start * (dated and times.unit != DATES)
@@ -54,7 +55,12 @@ class Moments:
         return Moments(*(each[places] for each in vars(self).values()))
 
     def stepped(self, counts: Floats, every: float, log: Log) -> Moments:
-        limits.check_steps(counts.sum())
+        limits.check_steps(float(counts.sum()))
+        if (most := counts.max(initial=0)) > max(1000, 100 * np.median(counts), counts.sum() / 5):
+            raise InputError(
+                f"The patient {log.ids[self.patients[counts.argmax()]]!r} would have {most:,.0f} "
+                "steps, over 100 times as many as is usual. Check their times."
+            )
         places = np.arange(len(self)).repeat(counts.astype(int))
         steps = np.arange(len(places)) - np.searchsorted(places, places)
         return replace(self.take(places), at=rounded(self.at[places] + steps * every, log))
@@ -106,6 +112,16 @@ def _column(table: Table, name: str, option: str, log: Log, absolute: bool) -> T
         unit = "" if absolute else ", or put the unit in its name, as in landmark_hours"
         raise InputError(
             f"{table.place(column)} holds numbers, but the events have dates. Give dates{unit}."
+        )
+    if times.unit == DATES and {times.zone, log.zone} == {0, 2}:
+        which = (
+            "names a time zone, and the events do not"
+            if times.zone
+            else "names no time zone, and the events do"
+        )
+        raise InputError(
+            f"{table.place(column)} {which}. Give both a zone, as in 2024-03-31T08:00+01:00, or "
+            "neither."
         )
     if times.unit and not log.unit:
         raise InputError(

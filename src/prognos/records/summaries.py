@@ -9,10 +9,10 @@ import polars as pl
 from prognos.arrays import Floats, Ints, Mask
 from prognos.data.events.batches import ALWAYS, BIRTH, DEATH, END
 from prognos.data.events.log import Log, Shard
-from prognos.durations import SECONDS
+from prognos.durations import DAY, SECONDS
 from prognos.errors import counted, listing
 from prognos.executor import Executor
-from prognos.records.catalogue import Catalogue, Kind, Summary
+from prognos.records.catalogue import COURSE, STRETCHES, Catalogue, Kind, Summary
 from prognos.records.kernel import summarise
 from prognos.records.moments import Moments
 
@@ -58,10 +58,21 @@ class Summariser:
         )
 
     @cached_property
+    def _features(self) -> Ints:
+        """The catalogue's; and then the rivals of any value that is to be a variable's last."""
+        features, parents = self.catalogue.features, self.catalogue.parents
+        own = set(features[features[:, 2] == Summary.LATEST, 0].tolist())
+        asked = {parents[v] for v in own}
+        rivals = [
+            (v, 0, Summary.LATEST) for v, p in enumerate(parents) if p in asked and v not in own
+        ]
+        return np.vstack([features, *rivals])
+
+    @cached_property
     def _slots(self) -> Ints:
-        variable, window, summary = self.catalogue.features.T
+        variable, window, summary = self._features.T
         slots = np.full(
-            (len(self.catalogue.keys) + 1, len(self.catalogue.windows), len(Summary)), -1
+            (len(self.catalogue.keys) + 1, len(self.catalogue.windows), COURSE + STRETCHES), -1
         )
         slots[variable, window, summary] = np.arange(len(variable))
         return slots
@@ -122,7 +133,10 @@ class Summariser:
         own = shard.take(counted := (family >= 0) & (shard.time > ALWAYS))
         if not len(own):
             return self.cleaned(shard)
-        times = own.time + np.append(self.catalogue.delays, 0)[self.places[own.variable]]
+        places, bare = self.places[own.variable], self.catalogue.finely * (own.time % DAY == 0)
+        times = own.time + np.where(
+            places < 0, bare * (DAY - 1), np.append(self.catalogue.delays, 0)[places]
+        )
         frame = pl.DataFrame({"patient": own.patient, "variable": family[counted], "time": times})
         novel = frame[own.runs()[:-1]].with_columns(
             pl.col("variable") + 1, value=pl.lit(1, pl.Float32)
@@ -139,7 +153,7 @@ class Summariser:
         )
 
     def _blank(self, moments: Moments) -> Floats:
-        summary = self.catalogue.features[:, 2]
+        summary = self._features[:, 2]
         out = np.empty((len(moments), len(summary)), np.float32, order="F")
         out[:] = np.where(np.isin(summary, NONE_IS_ZERO), 0, np.nan)
         return out
@@ -156,24 +170,27 @@ class Summariser:
             np.searchsorted(moments.patients[rows], streams.patient[runs[:-1]], side)
             for side in ("left", "right")
         ]
-        summarise(
+        events = (
             runs,
             streams.variable[runs[:-1]],
             streams.time,
             streams.value,
             np.column_stack(spans),
-            rows,
-            moments.at[rows],
-            self.catalogue.windows,
-            self._slots,
-            np.zeros((0, 0)) if fresh is None else fresh,
-            self.catalogue.scale,
-            out,
         )
+        stale, stretch, scale = np.zeros((0, 0)), self.catalogue.stretch, self.catalogue.scale
+        passes = [(0.0, self.catalogue.windows, self._slots[..., :COURSE].copy())]
+        for k in range(STRETCHES if stretch else 0):
+            slots = np.where(
+                np.arange(COURSE) == Summary.MEAN, self._slots[:, :1, [COURSE + k]], -1
+            )
+            passes.append((k * stretch, np.array([stretch]), np.ascontiguousarray(slots)))
+        for lag, windows, slots in passes:
+            own = stale if lag or fresh is None else fresh
+            summarise(*events, rows, moments.at[rows] - lag, windows, slots, own, scale, out)
 
     def _finished(self, out: Floats, moments: Moments) -> Floats:
         catalogue = self.catalogue
-        variable, _, summary = catalogue.features.T
+        variable, _, summary = self._features.T
         out[:, summary == Summary.ELAPSED] = moments.elapsed[:, None] / catalogue.scale
         out[:, summary == Summary.AHEAD] = moments.ahead[:, None] / catalogue.scale
         out[:, summary == Summary.AGE] *= catalogue.scale / SECONDS["years"]
@@ -183,4 +200,4 @@ class Summariser:
         for columns in rivals.values():  # So far, they hold the time since each value was recorded.
             newest = np.fmin.reduce(out[:, columns], axis=1, keepdims=True)
             out[:, columns] = (out[:, columns] == newest) + 0 * newest
-        return out
+        return out[:, : len(catalogue.features)]

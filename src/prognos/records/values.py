@@ -30,10 +30,10 @@ def quantiles_of(values: Floats) -> Floats:
 def limits_of(quantiles: Floats) -> Floats:
     """A positive variable may also reach as far on the log scale, as enzymes do.
 
-    One that is mostly at its least, as a dose is, shows nothing of how high it may go.
+    One that is mostly at one end, as a dose or a coma score is, shows nothing of how far it may go.
     """
     low, middle, high = quantiles[[0, len(MARKS) // 2, -1]]
-    if middle == low:
+    if middle in (low, high):
         return NO_LIMITS
     below, above = np.maximum([middle - low, high - middle], (high - low) / 2)
     reach = np.array([NEAR, FAR])

@@ -79,10 +79,12 @@ class Material:
         """The predictors that matter most, with one for each cluster."""
         return [cluster[0] for cluster in self.clusters(most)]
 
-    def clusters(self, most: int) -> list[list[str]]:
+    def clusters(self, most: int, media: bool = False) -> list[list[str]]:
         found: dict[frozenset[str], list[str]] = {}
         for each in self.summary["features"]:
-            if each["importance"] > 0:
+            if each["importance"] > 0 and (
+                media or each["name"] not in self.evidence.cohort.about.media
+            ):
                 members = [each["name"], *each["shuffled_with"]]
                 found.setdefault(frozenset(members), members)
         return list(found.values())[:most]

@@ -14,7 +14,8 @@ from matplotlib.transforms import blended_transform_factory
 from prognos.arrays import Floats
 from prognos.errors import printable
 from prognos.report.diagrams import diagram
-from prognos.tasks.charts import Chart, Diagram, Drawing, Heat, Network, Series
+from prognos.report.overlays import overlay
+from prognos.tasks.charts import Chart, Diagram, Drawing, Heat, Network, Overlay, Series
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
@@ -46,7 +47,13 @@ def svg(chart: Drawing) -> str:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw: Any = {Chart: _plot, Heat: _map, Network: _network, Diagram: diagram}[type(chart)]
+        draw: Any = {
+            Chart: _plot,
+            Heat: _map,
+            Network: _network,
+            Diagram: diagram,
+            Overlay: overlay,
+        }[type(chart)]
         figure, text = draw(chart), io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])

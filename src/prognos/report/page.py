@@ -14,11 +14,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from prognos.clock import OutOfTimeError
 from prognos.data.table import distinct_names
 from prognos.data.writing import csv_bytes
+from prognos.model.model import Model
 from prognos.report.document import Block, Blocks, Grid, Material
 from prognos.report.figures import svg
 from prognos.report.sections import (
     checklist,
     genetics,
+    media,
     methods,
     omics,
     participants,
@@ -65,7 +67,7 @@ SECTIONS: dict[str, list[Part]] = {
         reliance.hazard_ratios,
     ],
     "Were there enough patients?": [participants.sample_size, participants.learning],
-    "The search": [search.searched],
+    "The search": [search.searched, media.architectures],
     "Methods": [methods.paragraph, methods.leaderboard, methods.data],
     "TRIPOD+AI checklist": [checklist.checklist],
 }
@@ -79,6 +81,15 @@ def page(material: Material) -> str:
     summary = material.summary
     heading, said = f"Predicting {summary['target']}", verdict(summary, material.task)
     return rendered(summary, heading, said, overview(material), sections)
+
+
+def of_one_patient(model: Model, patient: str, said: Verdict, parts: Mapping[str, Blocks]) -> str:
+    summary = {
+        "validation": {"external": False},
+        "outcome": {"description": repr(model.target)},
+        "warnings": [],
+    }
+    return rendered(summary, f"Patient {patient}", said, {}, parts)
 
 
 def rendered(

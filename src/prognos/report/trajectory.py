@@ -3,7 +3,7 @@
 from prognos.explain.trajectory import Trajectory
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid
-from prognos.report.page import rendered
+from prognos.report.page import of_one_patient
 from prognos.report.words import Verdict, figure, percent, series_of
 from prognos.tasks.charts import Chart, Series
 
@@ -26,13 +26,8 @@ def page(model: Model, patient: str, found: Trajectory) -> str:
         " ".join(f"It is {how} by {series_of(names)}." for how, names in sides.items() if names),
         "",
     )
-    summary = {
-        "validation": {"external": False},
-        "outcome": {"description": repr(model.target)},
-        "warnings": [],
-    }
     sections = {"The trajectory": _charts(found, task.risky), "The drivers": _drivers(found)}
-    return rendered(summary, f"Patient {patient}", said, {}, sections)
+    return of_one_patient(model, patient, said, sections)
 
 
 def _axis(found: Trajectory) -> str:

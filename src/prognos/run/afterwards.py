@@ -228,7 +228,7 @@ def _changes(model: Model, evidence: Evidence) -> dict[str, Any]:
     # The overall metrics run to the last horizon, so with other horizons they are other metrics.
     comparable = list(evidence.task.metrics) == list(expected)
     found: dict[str, Any] = {"development": expected if comparable else {}}
-    if model.profile and model.held:
+    if model.profile and (model.profile.order < model.held).any():
         patients = effective_size(evidence.groups, np.ones(len(evidence.groups)))
         found["drift"] = asdict(drift(model.profile, evidence.table, patients))
     return found

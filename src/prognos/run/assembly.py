@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from prognos.annotations import GENOTYPES, Annotations, Part, Summarised, assay_of
-from prognos.arrays import Ints
+from prognos.arrays import Floats, Ints
 from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE, TableBlock
 from prognos.data import roles
@@ -16,6 +17,7 @@ from prognos.data.omics import Omics
 from prognos.data.schema import Schema
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, listing
+from prognos.media.base import Medium, numbered, placed
 from prognos.records.catalogue import Summary
 from prognos.records.history import History
 from prognos.run.predictors import leaking
@@ -41,6 +43,38 @@ class Features:
     def some(self) -> Features:
         most = int(np.clip(GLIMPSED_CELLS // len(self.omics.rows), 20, GLIMPSED))
         return self.take(np.arange(0, len(self.columns), 1 + len(self.columns) // most))
+
+
+@dataclass(frozen=True)
+class Derived(Features):
+    """A medium's columns."""
+
+    medium: Medium[Any]
+    marks: Floats
+    """A few numbers for each row, equal only where the items are."""
+    source: str
+
+    def some(self) -> Features:
+        count = self.marks.shape[1]
+        return Features(
+            replace(self.omics, values=self.marks),
+            np.arange(count),
+            numbered(self.medium.name, count),
+        )
+
+    def part(self, columns: Ints) -> Part:
+        medium = self.medium
+        ends = np.cumsum(list(map(len, medium.views.values())))
+        views = dict(zip(medium.views, np.split(columns, ends[:-1]), strict=True))
+        return Part(
+            columns,
+            medium.assay,
+            False,
+            views,
+            medium.grid,
+            getattr(medium, "backbone", None),
+            self.source,
+        )
 
 
 def offered(files: Sequence[Omics], table: Table, barred: set[int]) -> list[Features]:
@@ -137,6 +171,7 @@ def annotated(
     study: Study,
     notes: list[str],
     history: History | None,
+    media: Sequence[Derived] = (),
 ) -> Annotations:
     """`files` has the columns that came from each omics file."""
     covariates, forced = (
@@ -144,7 +179,11 @@ def annotated(
     )
     variants = genome.columns if genome and genome.wide else covariates[:0]
     taken = np.concatenate([covariates, variants])
-    own = np.setdiff1d(np.arange(len(block.names)), np.concatenate([taken, *files.values()]))
+    derived = placed([each.medium for each in media], block.held)
+    others = np.concatenate([taken, *files.values(), *derived.values()])
+    own = np.setdiff1d(np.arange(len(block.names)), others)
+    if any(np.isin(covariates, each).any() for each in derived.values()):
+        raise InputError("--adjust takes columns of the table, and no image, signal or note.")
     apart = np.intersect1d(own, forced) if len(own) > WIDE else own[:0]  # Or they would be drowned.
     rest = np.setdiff1d(own, apart)
     parts = {
@@ -154,6 +193,8 @@ def annotated(
     }
     for name, columns in files.items():
         parts[name + " file" * (name in parts)] = _part(block, np.setdiff1d(columns, taken), True)
+    for each, (name, columns) in zip(media, derived.items(), strict=True):
+        parts[name + " column" * (name in parts)] = each.part(columns)
     parts = {name: part for name, part in parts.items() if len(part.columns)}
     notes += [
         f"{'The table' if name == TABLE else repr(name)} holds {ASSAYS[part.assay]}, so log counts "
@@ -176,7 +217,7 @@ def _summarised(history: History, end: int) -> Summarised:
     variables, windows, kinds = history.records.catalogue.features.T
     columns = np.arange(end - len(kinds), end)
     step = next(iter(columns[(kinds == Summary.ELAPSED) & history.running].tolist()), None)
-    return Summarised(columns, windows, kinds, columns[variables < 0], step)
+    return Summarised(columns, variables, windows, kinds, columns[variables < 0], step)
 
 
 def _part(block: TableBlock, columns: Ints, filed: bool) -> Part:

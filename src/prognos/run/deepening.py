@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from prognos.annotations import Annotations, View
+from prognos.arrays import Grid, Ints
 from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.components import Component, read_components
@@ -17,17 +19,21 @@ from prognos.deep.closing import STACK
 from prognos.deep.exploration import WAYS, Exploration, Explored
 from prognos.deep.planner import Planner
 from prognos.deep.space import Space
-from prognos.deep.strategies import DEFAULT, maker_of
+from prognos.deep.strategies import DEFAULT, maker_of, networks_of
 from prognos.errors import InputError
 from prognos.executor import cores
 from prognos.memory.base import KnowledgeBase, shipped
 from prognos.memory.hints import hints_for, read_hints
 from prognos.memory.records import Identity, Record
+from prognos.records.catalogue import COURSE, STRETCHES
 from prognos.search.conditions import shape_of
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
+from prognos.steps import Step
 from prognos.steps.adjustment import Adjust
 from prognos.steps.gate import From
+from prognos.steps.media import Blank, Level, Viewed
+from prognos.steps.summaries import Masked, Summaries
 from prognos.study import Study
 
 USUAL_COST = 200.0
@@ -50,15 +56,22 @@ class Deepening:
     def of(cls, study: Study, cohort: Cohort, header: Sequence[str]) -> Deepening:
         about, rows, components = cohort.about, np.arange(len(cohort)), _components(study)
         adjusted, spaces, reasons = bool(len(about.covariates)), {}, []
+        network = networks_of(study.search)
+        if network and study.template:
+            raise InputError("--search neural has a shape of its own. Drop --template.")
         for name, part in about.parts.items():
-            if part.assay == "genotypes":
-                reasons.append({"left_out": [name], "because": "they have a search of their own"})
+            if part.assay == "genotypes" or (network and part.assay == "text"):
+                why = (
+                    "notes have no architecture"
+                    if part.views
+                    else "they have a search of their own"
+                )
+                reasons.append({"left_out": [name], "because": why})
                 continue
-            planner = Planner(
-                shape_of(cohort, part.columns, rows) | {"adjusted": adjusted}, components
-            )
-            opening = From(name, depth=part.assay == "counts"), *[Adjust()] * adjusted
-            spaces[name] = planner.space(opening, study.template)
+            opening, columns, grid = _opening(name, about, _wants_grid(study))
+            shape = shape_of(cohort, columns, rows) | {"adjusted": adjusted, "grid": grid}
+            planner, scaling = Planner(shape, components), "" if grid else "Unskew > Standardise > "
+            spaces[name] = planner.space(opening, scaling + network if network else study.template)
             reasons += [each for each in planner.reasons(spaces[name]) if each not in reasons]
         if _exclusive(study) and cohort.genome_wide:
             raise InputError("--template and --ensemble best do not go with genotypes. Drop it.")
@@ -66,11 +79,11 @@ class Deepening:
         for space in list(spaces.values())[:1]:  # What cannot be made is refused before any fit.
             maker(space, generator(0))
         identities = {part: Identity.of(cohort, part, header) for part in spaces}
-        ways = (way for way in WAYS if way != STACK or not study.template)
+        ways = (way for way in WAYS if way != STACK or not (study.template or network))
         exploration = Exploration(
             spaces,
             maker,
-            study.fidelity or "auto",
+            study.fidelity or ("rounds" if network else "auto"),
             (study.ensemble,) if study.ensemble else tuple(ways),
             study.trials or math.inf,
             math.inf if study.trials or study.budget else USUAL_COST,
@@ -110,9 +123,38 @@ class Deepening:
     def remember(self, explored: Mapping[str, Explored]) -> None:
         """Pipelines that only this study could build are no use to another."""
         study = self.study
-        if study.remember and not (study.template or study.components):
+        if study.remember and not (study.template or study.components or networks_of(study.search)):
             records = (_record(self.identities[part], each) for part, each in explored.items())
             KnowledgeBase.at(study.knowledge).add(filter(None, records))
+
+
+def _wants_grid(study: Study) -> bool:
+    named = (study.template or "").casefold()
+    return bool(networks_of(study.search)) or "cellnetwork" in named or "darts" in named
+
+
+def _opening(
+    name: str, about: Annotations, raw: bool
+) -> tuple[tuple[Step, ...], Ints, Grid | None]:
+    """The steps that get at a part, the columns that they read, and any grid that those are."""
+    part, adjusting = about.parts[name], (Adjust(),) * bool(len(about.covariates))
+    if raw and part.assay == "records" and not adjusting and (own := about.summaries):
+        course = own.kinds >= COURSE
+        if channels := 2 * len(np.unique(own.variables[course])):
+            return (
+                (Summaries(name, among="course"), Masked()),
+                own.columns[course],
+                (1, STRETCHES, channels),
+            )
+    if not part.views:
+        return (From(name, depth=part.assay == "counts"), *adjusting), part.columns, None
+    view: View = (
+        "raw" if raw and part.grid else "embedding" if part.backbone else next(iter(part.views))
+    )
+    steps = Viewed(name, view=view), *(adjusting or (Blank(),))
+    if raw and part.grid:
+        return (*steps, Level()), part.views[view], part.grid
+    return steps, part.views[view], None
 
 
 def _exclusive(study: Study) -> bool:
@@ -132,14 +174,18 @@ def _components(study: Study) -> list[Component]:
 def _processes(study: Study, cohort: Cohort) -> int:
     seconds, trials = WORTH_PROCESSES
     brief = (study.budget or math.inf) < seconds or (study.trials or math.inf) < trials
-    large = cohort.genome_wide or cohort.blocks[TABLE].x.nbytes > LARGEST_COPY
+    large = (
+        cohort.genome_wide
+        or any(part.backbone for part in cohort.about.parts.values())
+        or cohort.blocks[TABLE].x.nbytes > LARGEST_COPY
+    )
     return 0 if brief or large or (jobs := study.jobs or cores()) == 1 else jobs
 
 
 def _hints(study: Study, identities: Mapping[str, Identity], spaces: Mapping[str, Space]) -> Any:
     if study.warm_start:
         return read_hints(study.warm_start)
-    if not study.remember or study.template:
+    if not study.remember or study.template or networks_of(study.search):
         return {}
     records = shipped() + KnowledgeBase.at(study.knowledge).records()
     return {part: hints_for(own, identities[part], records) for part, own in spaces.items()}

@@ -178,7 +178,7 @@ def _candidates(effects: Effects, arm: int) -> list[Summary]:
     names = [ZERO, *(each.name for each in blended.candidates)]
     held_out = np.array([fitter.held_out(each.every) for each in blended.candidates])
     losses = contrast.losses(np.vstack([0 * held_out[0], held_out]))
-    weights = [max(1 - blended.weights.sum(), 0), *blended.weights]
+    weights = [max(1 - float(blended.weights.sum()), 0), *blended.weights]
     return [
         {"name": name, "weight": float(weight)}
         | {loss: float(values[place] - values[1]) for loss, values in losses.items()}

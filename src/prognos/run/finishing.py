@@ -14,7 +14,7 @@ from prognos.engine import Result, learn
 from prognos.executor import Executor
 from prognos.learners.earlier import Earlier
 from prognos.model.model import Model
-from prognos.model.profile import Origin, Profile
+from prognos.model.profile import Origin, Profile, once_each
 from prognos.model.uncertainty import Uncertainty
 from prognos.records.sensing import priced
 from prognos.records.stored import Records
@@ -54,15 +54,22 @@ def finished(
         intake.files,
         genome.variants if genome and block.held < len(block.names) else None,
         _records(intake, evidence),
+        intake.media,
     )
     # A signature asks for no other column, and a model of very many need not describe them all.
-    if study.max_features or study.pick or (block.held > MOST_COLUMNS and not model.variants):
+    vast = block.held > MOST_COLUMNS and not (model.variants or model.media)
+    if study.max_features or study.pick or vast:
         used = np.sort(evidence.relied_on())
         if 0 < len(used) < len(block.names):
             block = block.with_columns(used)
             model = model.narrowed(used, block.schema)
     order = intake.in_file_order(block)
-    profile = Profile.of(block.x[:, : block.held], block.levels[: block.held], order)
+    plain = block.held - len(intake.cohort.about.derived)
+    profile = Profile.of(
+        once_each(block.x[:, :plain], intake.cohort.groups), block.levels[:plain], order
+    )
+    if model.media:
+        profile = profile.with_media(block.held - plain)
     if genome and block.held < len(block.names):
         profile = profile.with_variants(
             genome.means, 1 - genome.tallies[0] / genome.tallies[0].max(), order

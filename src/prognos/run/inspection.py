@@ -69,6 +69,7 @@ def inspect(table: Any, **options: Any) -> Inspection:
         found = survey(whole, study)
     described = _predictors(found)
     roles = {column: role.replace("_", " ") for role, column in found.named.items()}
+    roles |= {j: each.medium.assay for each in found.derived for j in each.medium.columns(whole)}
     for column, name in enumerate(whole.names):
         if name not in described:
             role, detail = _other(found, column, roles.get(column))

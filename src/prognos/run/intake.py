@@ -18,6 +18,7 @@ from prognos.data.omics import in_words
 from prognos.data.order import canonical_order
 from prognos.data.table import Table
 from prognos.errors import InputError, counted, did_you_mean, listing
+from prognos.media.base import Medium
 from prognos.model.model import Model
 from prognos.records.history import History
 from prognos.run.assembly import annotated, assembled, named_only
@@ -66,6 +67,7 @@ class Intake:
     arms: Arms | None
     history: History | None
     """Its moments are the cohort's rows."""
+    media: tuple[Medium[Any], ...]
 
     @property
     def private_warnings(self) -> list[str]:
@@ -74,7 +76,7 @@ class Intake:
 
     def in_file_order(self, block: TableBlock) -> Ints:
         places = {name: column for column, name in enumerate(block.names)}
-        return np.array([places[name] for name in self.predictors if name in places])
+        return np.array([places[name] for name in self.predictors if name in places], int)
 
     @property
     def target(self) -> str:
@@ -111,13 +113,14 @@ def take_in(data: Any, study: Study, earlier: Model | None = None) -> Intake:
     task, population = task.at_prevalence(study.prevalence, y[rows], weights)
     ordered = TableBlock(block.schema, block.read(rows)).with_columns(column_order)
     ordered, notes = assembled(ordered, found.features, rows), list(found.notes)
-    if history := found.history and found.history.take(rows):
+    history, media = found.history and found.history.take(rows), found.derived
+    if history or media:
         study = study.model_copy(update={"genetics": False})  # Counts are no genotypes.
     ordered, genome = with_genome(ordered, found.genotypes and found.genotypes.take(rows), study)
     warnings = found.warnings + task.cautions(y)
     genome, groups = with_relatives(genome, found.groups[rows], study, notes, warnings)
     ends = np.cumsum([len(block.names), *(len(each.names) for each in found.features)])
-    filed = enumerate(found.features[: -1 if history else None])
+    filed = enumerate(found.features[: len(found.features) - len(media) - bool(history)])
     files = (
         earlier.files if earlier else {e.omics.name: np.arange(*ends[k : k + 2]) for k, e in filed}
     )
@@ -128,7 +131,7 @@ def take_in(data: Any, study: Study, earlier: Model | None = None) -> Intake:
         weights,
         by_first_appearance(groups),
         {TABLE: ordered},
-        annotated(ordered, files, genome, study, notes, history),
+        annotated(ordered, files, genome, study, notes, history, media),
         times,
         held_out,
         population,
@@ -145,13 +148,15 @@ def take_in(data: Any, study: Study, earlier: Model | None = None) -> Intake:
         roles["target"] = marker
     if (worth := effective_size(np.arange(len(y)), found.weights)) < len(y) / 5:
         warnings.append(f"The weights are so uneven that {len(y):,} rows are worth {worth:,.0f}.")
-    excluded = found.predictors.excluded
+    excluded, made = found.predictors.excluded, {n for each in media for n in each.names}
     measured = list(history.records.catalogue.measured if history else ())
     return Intake(
         cohort,
         ordered,
         roles,
-        earlier.predictors if earlier else block.names + ordered.names[len(block.names) :],
+        earlier.predictors
+        if earlier
+        else block.names + tuple(n for n in ordered.names[ends[0] :] if n not in made),
         labels,
         positions,
         strata,
@@ -174,6 +179,7 @@ def take_in(data: Any, study: Study, earlier: Model | None = None) -> Intake:
         table.names,
         found.arms and found.arms.take(rows),
         history,
+        tuple(each.medium for each in media),
     )
 
 
@@ -204,7 +210,8 @@ def _fittable(found: Survey, study: Study) -> tuple[Task, Array]:
     if not found.outcome:
         raise InputError(
             "--target is needed: the column to predict; or --time and --event, for the time to an "
-            f"event. Choose from {listing(found.table.names)}."
+            f"event{'; or --outcome-code' * bool(found.history)}. Choose from "
+            f"{listing(found.table.names)}."
         )
     source = found.table.source
     if study.site and study.order_by:

@@ -2,15 +2,19 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.blocks.table import TableBlock
+from prognos.data.events.batches import BIRTH, Variable, key_of
+from prognos.data.events.layout import time_like
 from prognos.data.events.log import Log
 from prognos.data.events.sources import is_folder
 from prognos.data.groups import by_first_appearance, sameness
+from prognos.data.identifiers import KIND_OF, PATIENT_ID, PERSONAL, words
 from prognos.data.table import Table
 from prognos.durations import DATES, SECONDS
 from prognos.errors import InputError, counted
@@ -22,6 +26,7 @@ from prognos.records.history import (
     gathered,
     is_of_visits,
     log_for,
+    occasions,
     unrecorded,
     with_a_row_each,
 )
@@ -70,7 +75,9 @@ def survey_records(data: Any, study: Study, earlier: Model | None) -> Survey:
     if earlier and not before:
         raise InputError("This model was fitted without --events. Drop it.")
     codes = before.schedule.outcome_codes if before else study.outcome_code
-    sources, apart = gathered(data, study.events, before is None or before.doubled, codes)
+    sources, apart = gathered(
+        data, study.events, before is None or before.doubled, codes, study.sheet
+    )
     given = read_for(data, study, earlier) if apart else None
     id, layout = study.id or (None if given is None else id_in(given)), layout_of(study, before)
     roles = _role_names(study, given)
@@ -81,6 +88,12 @@ def survey_records(data: Any, study: Study, earlier: Model | None) -> Survey:
         )
     schedule = before.schedule if before else schedule_of(study, given, log)
     id, flow = id or log.readers[0].id, Flow({})
+    among = not study.events or any(
+        each is data or (isinstance(each, str | Path) and str(each) == str(data))
+        for each in study.events
+    )
+    if given is not None and not among and not before:
+        _check_not_visits(given, id, schedule, roles)
     table = _patients(given, id, log, schedule, study)
     own, barred, allowed = _apart(study, table, log, schedule, id, roles)
     first = Moments.first(table, table.require(id, "id"), log, schedule)
@@ -102,7 +115,9 @@ def survey_records(data: Any, study: Study, earlier: Model | None) -> Survey:
     if before is None:
         windows = [length(each, "windows", log) for each in study.windows]
         with threads(study.jobs) as executor:
-            catalogue = catalogue_of(log, moments, barred, allowed, windows, executor)
+            catalogue = catalogue_of(
+                log, moments, barred, allowed, windows, executor, study.effort == "thorough"
+            )
         assumed = replace(layout, unit=layout.unit or log.unit * (log.unit != DATES))
         records = Records(
             assumed, log.unit, schedule, catalogue, not (study.events or is_folder(data))
@@ -128,11 +143,23 @@ def _role_names(study: Study, table: Table | None) -> list[str]:
     return [name for name in names if name]
 
 
+def _check_not_visits(table: Table, id: str, schedule: Schedule, roles: list[str]) -> None:
+    """Its later rows would bring the future to the landmark."""
+    rows = occasions(table, id, schedule)
+    for column in time_like(table, roles):
+        if np.unique([rows, sameness(table.cells(column))], axis=1).shape[1] > rows.max() + 1:
+            raise InputError(
+                f"{table.place(column)} changes from one of a patient's rows to another. If they "
+                "are visits, give this file with --events too. If each is a prediction of its own, "
+                "name its time with --landmark COL or --index COL."
+            )
+
+
 def _patients(given: Table | None, id: str, log: Log, schedule: Schedule, study: Study) -> Table:
     table = with_a_row_each(given, id, log, schedule)
     if given is None or not is_of_visits(given, id, log, schedule):
         return table
-    patients = sameness(given.cells(given.require(id, "id")))
+    patients = occasions(given, id, schedule)
     for name in filter(None, (getattr(study, role) for role in OUTCOME[bool(schedule.marker) :])):
         if (column := given.find(name)) is not None:
             pairs = np.unique([patients, sameness(given.cells(column))], axis=1)
@@ -166,6 +193,8 @@ def _apart(
     spared = [schedule.marker, *of_events["keep"], *[study.treatment] * planned]
     barred = [name for name in roles if name not in spared and log.named(name).any()]
     listed = [each for each in of_events["features"] if each.strip() != "*"]
+    personal = {v.parent or v.key for v in log.variables if _is_personal(v)}
+    barred += sorted(personal - set(map(key_of, of_events["keep"])))
     own = of_table | {
         "id": id,
         "events": study.events or (None,),
@@ -178,19 +207,25 @@ def _apart(
         own |= {"target": None, "task": None, "positive": None}
     if planned:
         own |= {"treatment": None, "control": None, "better": None, "randomised": False}
-    allowed = (
-        np.any(
-            [
-                log.named(each)
-                for each in (*listed, *spared[:1], *[str(study.treatment)] * planned)
-                if each
-            ],
-            axis=0,
+    elif study.treatment and study.features and not of_events["features"]:
+        raise InputError(
+            "--features names no variable of the events. Add those that were known before "
+            "treatment began; or '*', if the landmark comes before it."
         )
-        if listed
-        else None
-    )
+    # Whatever guided a dose must be adjusted for, so plans read every variable.
+    named = [log.named(each) for each in (*listed, schedule.marker) if each]
+    allowed = np.any(named, axis=0) if listed and not planned else None
     return study.model_copy(update=own), (*barred, *of_events["ignore"]), allowed
+
+
+def _is_personal(variable: Variable) -> bool:
+    name = words(variable.label.partition(" = ")[0])
+    named = (
+        PERSONAL.fullmatch(name)
+        or PATIENT_ID.fullmatch(name)
+        or (name.endswith(" id") and not KIND_OF.search(name))
+    )
+    return bool(named) and variable.key != BIRTH.key
 
 
 def _in_table(item: str, table: Table) -> bool:
@@ -254,11 +289,7 @@ def _followed(
             f"{whole.time_place} names no unit, and the events have dates. Give --time-unit."
         )
     scale = SECONDS[whole.unit] if log.unit else 1.0
-    # Where nothing else says when follow-up starts, a date of prediction does.
-    start = (
-        first.start if schedule.indexed or log.unit != DATES or schedule.outcome_codes else first.at
-    )
-    passed = np.round((first.at - start) / scale, 9)
+    passed = np.round((first.at - first.start) / scale, 9)
     aside = {"follow-up that had ended by the landmark": whole.time <= passed}
     aside["an entry after the landmark"] = (whole.entry > passed) & (whole.entry > 0)
     moments, longest = first.take(kept := flow.kept(whole.time_place, aside)), np.inf
@@ -268,7 +299,7 @@ def _followed(
             np.minimum(counts, _steps(schedule) if study.treatment else np.inf), schedule.every, log
         )
         longest = BEYOND_HORIZON * max(study.horizons, default=np.inf)
-    return moments, whole.after(moments.rows, (moments.at - start[moments.rows]) / scale, longest)
+    return moments, whole.after(moments.rows, (moments.at - moments.start) / scale, longest)
 
 
 def _forecast(history: History, table: Table) -> tuple[History, Outcome]:

@@ -32,6 +32,7 @@ def layout_of(study: Study, earlier: Records | None) -> Layout:
         (*study.event_variable, *before.variable),
         (*study.event_value, *before.value),
         study.time_unit or before.unit,
+        (*before.missing, *study.missing),
     )
 
 
@@ -76,10 +77,6 @@ def schedule_of(study: Study, table: Table | None, log: Log) -> Schedule:
         given := next((n for n in ("target", "time", "event") if getattr(study, n)), "")
     ):
         raise InputError(f"--outcome-code gives the outcome, so --{given} does not go with it.")
-    if not (study.outcome_code or study.target or study.time or study.event):
-        raise InputError(
-            "Name the outcome: with --target, with --time and --event, or with --outcome-code."
-        )
     if study.plans and not (study.treatment and study.every):
         raise InputError("--plans needs --treatment, and --every: how often it may change.")
     coded(log, study.index_code, "index-code")
@@ -93,14 +90,23 @@ def schedule_of(study: Study, table: Table | None, log: Log) -> Schedule:
         study.outcome_code,
         "" if in_table and not (study.horizons and not study.treatment) else study.target or "",
     )
-    if (
-        log.unit == DATES
-        and study.time
-        and not (schedule.indexed or isinstance(schedule.landmark, str))
-    ):
+    if log.unit == DATES and study.time and not schedule.indexed:
         raise InputError(
             "The events have dates, so the date on which follow-up starts is needed too. Name its "
-            "column with --index, or give --time START,END."
+            "column with --index, which may be the landmark's too, or give --time START,END."
+        )
+    if (
+        (start := _start(study, table, log))
+        and table is not None
+        and table.find(start) != table.find(schedule.index)
+    ):
+        raise InputError(
+            f"--time counts from {start!r}, so the clock starts there too. Drop the index."
+        )
+    if schedule.marker and in_table and not log.named(schedule.marker).any():
+        raise InputError(
+            f"With --horizons, --target is a variable of the events to forecast, and "
+            f"{study.target!r} is a column. For the risk within a horizon, give --time and --event."
         )
     if not (schedule.marker or (schedule.every and study.treatment)):
         return schedule

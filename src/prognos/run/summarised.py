@@ -44,10 +44,16 @@ def with_summaries(
         leaks = _leaks(x, found, patients, history, study, warnings)
         excluded |= {catalogue.labels[v]: why for v, why in leaks.items()}
         excluded |= {
-            each: "named in --ignore, or like a column that has another role"
+            each: "named in --ignore, or like an identifier or a column that has another role"
             for each in catalogue.barred
             if each not in excluded and each not in found.table.names
         }
+        if leaks:  # Nor may their families count them.
+            catalogue = replace(
+                catalogue, barred=(*catalogue.barred, *(catalogue.keys[v] for v in leaks))
+            )
+            history = replace(history, records=replace(history.records, catalogue=catalogue))
+            x = history.summaries([], study.jobs)
         varying = (np.fmin.reduce(x) < np.fmax.reduce(x)) & ~np.isin(
             catalogue.features[:, 0], list(leaks)
         )
@@ -83,7 +89,7 @@ def _before_treatment(history: History, treatment: str) -> History:
     """A dose that is given at a step's very moment follows from what was known then."""
     catalogue, places = (
         history.records.catalogue,
-        history.summariser.places[history.log.named(treatment)],
+        history.summariser.places[history.log.named(treatment, with_kinds=True)],
     )
     late = np.isin(np.arange(len(catalogue.keys)), places) * (5e-4 if catalogue.unit else 5e-7)
     return replace(

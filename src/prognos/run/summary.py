@@ -40,7 +40,7 @@ def of_intake(intake: Intake) -> Summary:
     return {
         "n_rows": len(intake.positions),
         "n_groups": int(cohort.groups.max()) + 1,
-        "n_features": len(intake.block.names),
+        "n_features": len(intake.predictors) + len(intake.media),
         "flow": {"set_aside": intake.flow, "copies": len(intake.positions) - len(cohort)},
         "excluded": [{"column": name, "reason": why} for name, why in intake.excluded.items()],
         "notes": intake.notes,
@@ -118,7 +118,9 @@ def of_evidence(
 
 def of_search(summary: Summary, study: Study, intake: Intake, result: Result) -> Summary:
     cohort, blend, scored = intake.cohort, result.blend, result.ledger.rows
-    leading = [each["name"] for each in summary["features"]]
+    leading = [
+        each["name"] for each in summary["features"] if each["name"] not in cohort.about.media
+    ]
     scores = np.add(result.candidates.null, result.assessment.departures, dtype=float)
     count = parameters(intake.block.levels)
     return summary | {
@@ -223,7 +225,7 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
     metric = result.plan.metric
     metrics = [key for key, m in candidates.task.metrics.items() if not m.within or key == metric]
     points = [0, *blend.points.tolist()]
-    shares = [max(0, 1 - blend.weights.sum()), *blend.weights.tolist()]
+    shares = [max(0, 1 - float(blend.weights.sum())), *blend.weights.tolist()]
     paths = [np.zeros_like(candidates.null)[None], *candidates.paths]
     rows: list[dict[str, Any]] = []
     for trial, path, point, share in zip(result.ledger.done, paths, points, shares, strict=True):

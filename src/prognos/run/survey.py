@@ -18,11 +18,13 @@ from prognos.data.readers import read_table
 from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
+from prognos.executor import threads
 from prognos.model.model import Model
 from prognos.records.history import History
-from prognos.run.assembly import Features, assembled, chosen, repeated, usable
+from prognos.run.assembly import Derived, Features, assembled, chosen, repeated, usable
 from prognos.run.genomes import as_plink_means, check_options, cleaned, glimpse
 from prognos.run.grouping import group_rows
+from prognos.run.media import Reading, columns_of, media_in
 from prognos.run.named import carried_over, named_columns
 from prognos.run.predictors import Predictors, choose_predictors
 from prognos.run.treatment import adjusting_for_all, uneven_losses, without_restatements
@@ -64,6 +66,10 @@ class Survey:
     history: History | None = None
     """If there are events. Their summaries are the last of `features`."""
 
+    @property
+    def derived(self) -> list[Derived]:
+        return [each for each in self.features if isinstance(each, Derived)]
+
     def glimpse(self) -> TableBlock:
         return _glimpse(self.predictors.block, self.features, self.genotypes)
 
@@ -76,7 +82,7 @@ def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
     table = as_plink_means(table) if study.genotypes else table
     if earlier and earlier.missing:
         table = without_codes(table, earlier.missing, required=False)
-    return without_codes(table, study.missing) if study.missing else table
+    return without_codes(table, study.missing, not study.events) if study.missing else table
 
 
 def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
@@ -119,7 +125,9 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
         notes += [] if earlier else typed.notes
     facets = outcome[0].facets(outcome[1]) if outcome else []
     y = as_one(facets) if facets else None
-    taken = set(named.values())
+    media = media_in(table, study, earlier)
+    of_media = columns_of(media, table, named)
+    taken = {*named.values(), *of_media}
     features, kept, own = chosen([] if earlier else files, table, taken, study)
     warnings += [] if earlier else repeated(files, table, taken)
     features = [usable(each, facets + starts, kept, notes, warnings) for each in features]
@@ -128,6 +136,11 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     given = [named[role] for role in ("group", "id") if role in named]
     grouping = group_rows(table, given, sorted(others), y)
     groups, notes = grouping.groups, notes + grouping.notes
+    if media:
+        with threads(study.jobs) as executor:
+            reading = Reading(table, study, facets, groups, notes, warnings, executor)
+            features += reading.derived(media, earlier is not None)
+        groups = reading.groups
     why = "an identifier, or a code for the outcome: each value has only one"
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
     if earlier:

@@ -55,7 +55,11 @@ def _changed(part: Any) -> dict[str, str]:
             if n not in usual or repr(v) != repr(usual[n].default)
         }
     settings = ((each, getattr(part, each.name)) for each in fields(part))
-    return {f.name: str(value) for f, value in settings if f.default not in (MISSING, value)}
+    return {
+        f.name: in_short(value) if is_dataclass(value) else str(value)
+        for f, value in settings
+        if f.default not in (MISSING, value)
+    }
 
 
 def as_winner(

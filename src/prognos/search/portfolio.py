@@ -5,20 +5,24 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from prognos.annotations import View
 from prognos.arrays import Ints
 from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.learners import LEARNERS
 from prognos.learners.nested import Nested
+from prognos.neural import has_deep, has_gpu
+from prognos.records.catalogue import COURSE
 from prognos.search.conditions import Shape, applies, settings_of, shape_of
 from prognos.search.pipeline import Pipeline
 from prognos.steps import STEPS, Step
 from prognos.steps.adjustment import Adjust
 from prognos.steps.gate import MOST_COLUMNS, From
+from prognos.steps.media import Blank, Described, Viewed
 from prognos.steps.screening import Pick
 from prognos.steps.signatures import Ordering
 from prognos.steps.summaries import Summaries
@@ -92,6 +96,9 @@ def plan(
         "alone": alone,
         "genetic": genetic,
         "records": bool(about.summaries),
+        "media": bool(about.media),
+        "thorough": effort == "thorough",
+        "deep": has_deep(),
     }
     whole = shape_of(cohort, np.arange(width), rows) | shared | {"assay": "plain"}
     # Without a gate, a pipeline reads the whole table at once.
@@ -99,6 +106,7 @@ def plan(
     gated = not alone or width > MOST_COLUMNS or light
     batches = list(_batches(["common"], whole, None))
     opening = Summaries(among="current") if about.summaries else From() if gated else None
+    opening = Described() if about.media else opening
     if menu in ("plain", "signature") or (several and not light and not genetic):
         found = _batches(["plain"], whole | {"menu": "plain"}, opening)
         batches += [
@@ -109,10 +117,16 @@ def plan(
         if part.assay == "genotypes":  # Its candidates are adjusted by the screen.
             batches += _batches(GENETIC, shape | {"adjusted": False}, From(name), name)
             continue
+        if part.views:
+            shape |= {view: view in part.views for view in get_args(View)}
+            shape["gpu"] = effort == "thorough" and has_gpu()
+            batches += _batches(["media"], shape, Viewed(name), name, several)
+            continue
         if part.assay == "records":
             gate = Summaries(name, among="overall")
             columns = np.setdiff1d(part.columns, gate.unread(about))
             shape |= shape_of(cohort, columns, rows) | {"wide": False}
+            shape["courses"] = bool(about.summaries and about.summaries.kinds.max() >= COURSE)
             batches += _batches(RECORDED, shape, gate, name, several)
             continue
         names = BY_PART + ("sets",) * (several and not adjusted)
@@ -151,12 +165,19 @@ def _batches(
             if own is not False:
                 opening = replace(gate or From(part), **own) if own else gate
                 first = (opening,) if opening else ()
+                first += (Blank(),) if isinstance(opening, Viewed) and not shape["adjusted"] else ()
                 first += (Adjust(),) if part and shape["adjusted"] else ()
             found = (
                 _pipeline(first, batch, e, shape) for e in batch["pipeline"] if applies(e, shape)
             )
             yield tuple(
-                replace(p, name=p.name + f" ({part})" * labelled, family=part) if part else p
+                replace(
+                    p,
+                    name=p.name + f" ({part})" * labelled,
+                    family=None if p.family is None else part,
+                )
+                if part
+                else p
                 for p in found
             )
 

@@ -217,7 +217,7 @@ class Candidates:
     def _tells(self, trial: int, point: int, weights: Floats) -> bool:
         idle = float(self._idle @ weights)
         gain = self.worth * (idle - self._losses[trial][point] @ weights)
-        return bool(gain > EVIDENCE * self.task.dispersion(idle / weights.sum()))
+        return bool(gain > EVIDENCE * self.task.dispersion(idle / float(weights.sum())))
 
     @cached_property
     def _idle(self) -> Floats:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 import numpy as np
 
@@ -13,12 +13,16 @@ from prognos.arrays import Floats
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
 from prognos.executor import Executor
+from prognos.learners.base import FormPath
+from prognos.model.forms import Chain
+from prognos.model.media_forms import IfPresent
 from prognos.search.folds import Fold
 from prognos.search.ledger import Status, Trial
 from prognos.search.pipeline import Fitted, Pipeline, generator
 from prognos.search.portfolio import Batch
 from prognos.search.shelf import Shelf, Stage, Steps
 from prognos.steps.gate import From, applied
+from prognos.steps.media import Viewed
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Attempt:
     """One pipeline on one fold."""
 
     status: Status
-    seconds: float
+    seconds: float = 0.0
     fitted: Fitted | None = None
     scores: Floats | None = None
     error: str = ""
@@ -50,38 +54,63 @@ def run_trials(
     deadline: Deadline,
 ) -> Iterator[Trial]:
     """Each pipeline's trial, in order, as its batch finishes."""
-    units = [Unit(batch, fold, seed, deadline) for batch in batches for fold in folds]
-    results = executor.map(partial(run_unit, cohort), units)
+    lots: list[list[Unit]] = []
+    for batch in batches:
+        units = [Unit(batch, fold, seed, deadline) for fold in folds]
+        lots += [units] if batch[0].learner.together else [[unit] for unit in units]
+    results = chain.from_iterable(executor.map(partial(run_units, cohort), lots))
     for batch in batches:
         for pipeline, *attempts in zip(batch, *islice(results, len(folds)), strict=True):
             yield _trial(pipeline, attempts)
 
 
-def run_unit(cohort: Cohort, unit: Unit, shelf: Shelf | None = None) -> list[Attempt]:
-    attempts: list[Attempt] = []
-    shelf = shelf or Shelf(math.inf, _forks(unit.batch))
-    for pipeline in unit.batch:
+def run_units(
+    cohort: Cohort, units: Sequence[Unit], shelf: Shelf | None = None
+) -> list[list[Attempt]]:
+    """One batch on some folds. Each unit gets an attempt at each pipeline."""
+    attempts: list[list[Attempt]] = []
+    shelf = shelf or Shelf(math.inf, _forks(units[0].batch))
+    for pipeline in units[0].batch:
         started = time.thread_time()
         try:
             with np.errstate(all="ignore"):  # What overflows is caught in the scores.
-                fitted, scores = _fit(cohort, pipeline, unit, shelf)
-            attempts.append(Attempt("done", time.thread_time() - started, fitted, scores))
+                found = _fit(cohort, pipeline, units, shelf)
         except OutOfTimeError:
-            attempts.append(Attempt("out of time", time.thread_time() - started))
+            found = [Attempt("out of time")] * len(units)
         except Exception as error:  # noqa: BLE001
-            cause = f"{type(error).__name__}: {error}"
-            attempts.append(Attempt("failed", time.thread_time() - started, error=cause))
-    return attempts
+            found = [Attempt("failed", error=f"{type(error).__name__}: {error}")] * len(units)
+        seconds = (time.thread_time() - started) / len(units)
+        attempts.append([replace(each, seconds=seconds) for each in found])
+    return list(map(list, zip(*attempts, strict=True)))
 
 
-def _fit(cohort: Cohort, pipeline: Pipeline, unit: Unit, shelf: Shelf) -> tuple[Fitted, Floats]:
-    last = prepare(cohort, pipeline, unit, shelf)
-    rng = generator(unit.seed, unit.fold.index, pipeline.steps, pipeline.learner)
-    path = pipeline.learner.fit_task(last.train, rng, pipeline.loss)
-    scores = path.scores(last.test).astype(np.float32)
-    if not np.isfinite(scores).all():
-        raise FloatingPointError("some scores are not finite")
-    return Fitted(last.prefix, path), scores
+def _fit(cohort: Cohort, pipeline: Pipeline, units: Sequence[Unit], shelf: Shelf) -> list[Attempt]:
+    stages, learner = [prepare(cohort, pipeline, unit, shelf) for unit in units], pipeline.learner
+    rngs = [generator(unit.seed, unit.fold.index, pipeline.steps, learner) for unit in units]
+    paths, found = learner.fit_tasks([each.train for each in stages], rngs, pipeline.loss), []
+    for unit, stage, path in zip(units, stages, paths, strict=True):
+        fitted, scores = Fitted(stage.prefix, path), path.scores(stage.test).astype(np.float32)
+        if isinstance(gate := next(iter(pipeline.steps), None), Viewed):
+            fitted = _if_present(cohort, gate, unit.fold, fitted, scores)
+        if not np.isfinite(scores).all():
+            raise FloatingPointError("some scores are not finite")
+        found.append(Attempt("done", fitted=fitted, scores=scores))
+    return found
+
+
+def _if_present(cohort: Cohort, gate: Viewed, fold: Fold, fitted: Fitted, scores: Floats) -> Fitted:
+    """A medium says nothing of a patient who lacks it: their `scores` become the constant's."""
+    null = cohort.task.null(cohort.y[fold.train], cohort.weights[fold.train]).astype(np.float32)
+    columns, steps = (
+        cohort.about.parts[str(gate.part)].views[gate.view],
+        [f for _, f in fitted.prefix],
+    )
+    forms = [
+        IfPresent(Chain((*steps, fitted.path.form(k))), columns, null) for k in range(len(scores))
+    ]
+    if len(fold.test):
+        scores[..., ~forms[0].present(cohort.table.read(fold.test))] = null[:, None]
+    return Fitted((), FormPath(forms))
 
 
 def prepare(cohort: Cohort, pipeline: Pipeline, unit: Unit, shelf: Shelf) -> Stage:

@@ -4,13 +4,15 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 
 from prognos.annotations import Annotations
 from prognos.arrays import Floats, Ints, Mask
 from prognos.learners.boosting import Boosting, Problem
-from prognos.model.forms import Form
-from prognos.records.catalogue import Summary
+from prognos.model.forms import Affine, Chain, Fill, Form, Place, Select
+from prognos.records.catalogue import COURSE, STRETCHES, Summary
 from prognos.sample import Sample, enriched
+from prognos.steps.base import Composite
 from prognos.steps.gate import From
 
 CURRENT = (Summary.LAST, Summary.EVER, Summary.LATEST, Summary.AGE, Summary.ELAPSED, Summary.AHEAD)
@@ -25,7 +27,7 @@ class Summaries(From):
     Past so many `cells`, rows of the commonest outcome are thinned, and those left count for more.
     """
 
-    among: Literal["current", "overall", "recent", "all"] = "all"
+    among: Literal["current", "overall", "recent", "all", "course"] = "all"
     keep: int | None = None
     cells: float = 5e6
 
@@ -37,7 +39,9 @@ class Summaries(From):
             read |= np.isin(own.kinds, OVERALL) & (own.windows == 0)
         elif self.among == "recent":
             read |= (own.kinds == Summary.SINCE) | np.isin(own.windows, (1, 2))
-        return own.columns[~read & (self.among != "all")]
+        elif self.among != "current":
+            read = (own.kinds >= COURSE) == (self.among == "course")
+        return own.columns[~read]
 
     def open(
         self, x: Floats, rows: Ints, sample: Sample, shortlists: dict[int, Ints]
@@ -63,6 +67,37 @@ class Summaries(From):
         )
         form, opened = super().open(x, rows[kept], fewer, shortlists)
         return form, replace(opened, about=whole)
+
+
+class Masked(Composite):
+    """The measurements' courses as a signal, with a further channel for when each was measured."""
+
+    def fit_apply(self, sample: Sample, rng: Generator) -> tuple[Form, Sample]:
+        about = sample.about.summaries
+        assert about
+        read = np.flatnonzero(np.isin(sample.owners, about.columns[about.kinds >= COURSE]))
+        own = np.searchsorted(about.columns, sample.owners[read])
+        channel, x = np.unique(about.variables[own], return_inverse=True)[1], sample.x[:, read]
+        known, count = ~np.isnan(x), int(channel.max()) + 1
+
+        def mean(values: Floats) -> Floats:
+            sums = np.bincount(channel, np.add.reduce(values, dtype=float, where=known))
+            return (sums / np.maximum(np.bincount(channel, known.sum(axis=0)), 1))[channel]
+
+        centre = mean(x)
+        gain, ones = 1 / (np.sqrt(mean((x - centre) ** 2)) + 1e-12), np.ones(len(read))
+        places = (COURSE + STRETCHES - 1 - about.kinds[own]) * 2 * count + channel
+        form = Chain(
+            (
+                Select(read, sample.x.shape[1]),
+                Fill(centre.astype(np.float32), np.arange(len(read))),
+                Affine(
+                    np.r_[centre, ones].astype(np.float32), np.r_[gain, -ones].astype(np.float32), 4
+                ),
+                Place(np.append(places, places + count), STRETCHES * 2 * count),
+            )
+        )
+        return form, replace(sample.showing(form(sample.x)), grid=(1, STRETCHES, 2 * count))
 
 
 def _ranked(sample: Sample) -> Ints:

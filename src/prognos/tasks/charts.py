@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Array, Floats, Ints
 
 SMALLEST_BIN = 10
 
@@ -74,7 +74,18 @@ class Diagram:
     boxes: Sequence[Box]
 
 
-Drawing = Chart | Heat | Network | Diagram
+@dataclass(frozen=True)
+class Overlay:
+    """It shows one patient's own data, so no report has one."""
+
+    title: str
+    caption: str
+    values: Array
+    """A picture's pixels, or a recording's samples by leads."""
+    weights: Floats
+
+
+Drawing = Chart | Heat | Network | Diagram | Overlay
 
 
 def bins(predicted: Floats, most: int = 10) -> list[Ints]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,8 +19,9 @@ ALWAYS = -1e18
 """The time of a fact that has none, such as sex."""
 LONGEST_CODE = 60
 """Longer values are notes."""
-ANSWERS = dict.fromkeys(("yes", "y", "positive", "present"), 1.0)
-ANSWERS |= dict.fromkeys(("no", "n", "negative", "absent"), 0.0)
+ZONE = re.compile(r":\d\d(?:\.\d+)? ?(z|utc|[-+]\d\d(?::?\d\d)?)$", re.I)
+ANSWERS = dict.fromkeys(("yes", "y", "positive", "present", "on", "given"), 1.0)
+ANSWERS |= dict.fromkeys(("no", "n", "negative", "absent", "off", "held"), 0.0)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Times:
     values: Floats
     """In seconds, unless the unit is not known. One that is not known is NaN."""
     unit: str
+    zone: int = 0
+    """For dates: 0 if they name no time zone, 1 for UTC, and 2 if any names another."""
 
     @classmethod
     def of(cls, values: Floats, unit: str) -> Times:
@@ -77,11 +80,14 @@ class Times:
     def read(cls, table: Table, column: int, assumed: str = "", date: Date | None = None) -> Times:
         """Numbers are in the unit that their column names, or else in the one `assumed`."""
         if column in table.units:
-            return cls.of(table.numbers[:, column], table.units[column])
+            found = cls.of(table.numbers[:, column], table.units[column])
+            return replace(found, zone=table.zones.get(column, 0))
         kind = Number.recognise(table, column)
-        if not kind and (found := Date.recognise(table, column)):
-            order = found.order or (date.order if date else None)
-            return cls.of(Date(order).read(table, column, []), DATES)
+        if not kind and (dated := Date.recognise(table, column)):
+            found = cls.of(
+                Date(dated.order or (date.order if date else None)).read(table, column, []), DATES
+            )
+            return replace(found, zone=zone_of(table.cells(column).values[:1000]))
         if column in table.texts:
             values = Number(unit=kind.unit if kind else "").read(table, column, [])
         else:
@@ -94,6 +100,11 @@ class Times:
             )
         heading = re.sub(r"[()[]", " ", table.names[column])
         return cls.of(values, unit_in(words(f"{kind.unit if kind else ''} {heading}")) or assumed)
+
+
+def zone_of(written: Iterable[object]) -> int:
+    zones = (found[1] for each in written if (found := ZONE.search(str(each))))
+    return max((1 + bool(re.search("[1-9]", zone)) for zone in zones), default=0)
 
 
 def looks_like_days(values: Floats) -> bool:
@@ -151,13 +162,17 @@ class Coded:
         if column not in table.texts:
             return self, table.numbers[:, column]
         cells = table.texts[column]
-        texts = [split_unit(fold_case(value))[0] for value in cells.values]
+        pairs = [split_unit(fold_case(value)) for value in cells.values]
+        texts, units = ([pair[k] for pair in pairs] for k in range(2))
         mark = table.decimal or decimal_mark(texts[:2000]) or "."
         found = [ANSWERS[text] if text in ANSWERS else number(text, mark) for text in texts]
         worded = [n is None and len(t) <= LONGEST_CODE for n, t in zip(found, texts, strict=True)]
         by = Cells(np.where(cells.spread(worded, False), cells.codes, -1), cells.values)
         values = cells.spread([math.nan if each is None else each for each in found], math.nan)
-        return self.split(by, Variable.being), values
+        measured = Cells(
+            np.where(cells.spread(list(map(bool, units)), False), cells.codes, -1), units
+        )
+        return self.split(by, Variable.being).split(measured, Variable.measured_in), values
 
 
 @dataclass(frozen=True)
@@ -167,6 +182,18 @@ class Batch:
     times: Times
     coded: Coded
     values: Floats | float = math.nan
+
+    def without(self, rules: Sequence[str]) -> Batch:
+        """Less the events whose value is a `CODE`, or a `VARIABLE=CODE`, for a missing one."""
+        coded = self.coded
+        for name, _, code in (rule.rpartition("=") for rule in rules):
+            if (value := number(code, ".")) is not None:
+                own = [
+                    not name or key_of(name) in map(key_of, (v.key, *v.names))
+                    for v in coded.variables
+                ]
+                coded = coded.where(~(np.append(own, False)[coded.codes] & (self.values == value)))
+        return replace(self, coded=coded)
 
 
 @dataclass

@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prognos.data.events.batches import ALWAYS, BIRTH, DEATH, Batch, Coded, Reader, Times, Variable
+from prognos.data.events.batches import (
+    ALWAYS,
+    BIRTH,
+    DEATH,
+    Batch,
+    Coded,
+    Reader,
+    Times,
+    Variable,
+    zone_of,
+)
 from prognos.data.formats.files import reading
 from prognos.data.frames import series_cells
 from prognos.data.pieces import stretches
@@ -137,6 +147,7 @@ def _events(path: Path, kind: str, drugs: pl.DataFrame) -> Iterator[Batch]:
     )
     status = pl.coalesce("status", _first(pl.col("verificationStatus"), "code"), pl.lit(""))
     for frame in _frames(path, kind, fields):
+        zone = zone_of(frame.select(pl.coalesce(moments)).to_series().head(1000))
         frame = frame.filter(~status.is_in(VOID)).select(
             *VALUES,
             "component",
@@ -150,13 +161,14 @@ def _events(path: Path, kind: str, drugs: pl.DataFrame) -> Iterator[Batch]:
         frame = frame.with_columns(
             code=pl.when(pl.col("own").is_null()).then("code").otherwise("own")
         )
-        yield _batch(path, frame, resource.family)
+        whole = _batch(path, frame, resource.family)
+        yield replace(whole, times=replace(whole.times, zone=zone))
         parts = frame.select("patient", "days", "component").filter(
             pl.col("component").list.len() > 0
         )
         yield _batch(path, parts.explode("component").unnest("component"), resource.family)
         settings = Coded.of(series_cells(frame["class"]), Variable.named("encounter class").being)
-        yield replace(_batch(path, frame, resource.family), coded=settings)
+        yield replace(whole, coded=settings)
 
 
 def _batch(path: Path, frame: pl.DataFrame, family: str) -> Batch:

@@ -25,6 +25,8 @@ VARIABLE = re.compile(
     r"(variable|var|parameter|param|name|code|item|item ?id|test|lab|measure|measurement|concept"
     r"|feature|label|event|analyte|marker|observation|vital|signal)"
 )
+CODES = re.compile(r"(\w+ )?(code|item ?id|concept( id)?)|variable|parameter|icd ?\d*")
+"""These name variables even if they hold numbers, and no column is called a value."""
 VALUE = re.compile(r"((numeric|lab|test) ?)?(value|val|result|reading)( ?(num|numeric|as number))?")
 UNIT = re.compile(r"units?|(value ?)?uom")
 
@@ -39,6 +41,8 @@ class Layout:
     value: tuple[str, ...] = ()
     unit: str = ""
     """Of times that are numbers, unless their column names another."""
+    missing: tuple[str, ...] = ()
+    """Values that stand for none, as `CODE` or `VARIABLE=CODE`."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,9 @@ class Columns:
         units = like(UNIT, id, time)
         links = [j for j, name in enumerate(names) if id is None and ANY_ID.search(name)][:1]
         rest = [j for j in range(len(names)) if j not in (id, time, value, *units, *dates, *links)]
-        if variable is None and not wide:
-            valued = value is not None or like(VALUE, id, time)
-            found = like(VARIABLE, id, time) if valued else []
+        valued = value is not None or like(VALUE, id, time)
+        found = like(VARIABLE, id, time) if valued else like(CODES, id, time) * (len(rest) <= 2)
+        if variable is None and (found or not wide):
             variable = _one(
                 table, found or _naming(table, id, rest, value), "the variable", "variable"
             )
@@ -85,6 +89,18 @@ class Columns:
             found = like(VALUE, id, time, variable) or (rest if len(rest) == 1 else [])
             value = _one(table, found, "the value", "value")
         return cls(id, time, variable, value, next(iter(units), None), dates)
+
+
+def time_like(table: Table, roles: Collection[str] = ()) -> list[int]:
+    """The columns that hold dates, or numbers under a name like a time's."""
+    names, taken = list(map(words, table.names)), set(map(table.find, roles))
+    return [
+        j
+        for j, name in enumerate(names)
+        if j not in taken
+        and not OF_BIRTH.search(name)
+        and (is_dated(table, j) or (LOOSE_TIME.search(name) and Number.recognise(table, j)))
+    ]
 
 
 def is_dated(table: Table, column: int) -> bool:

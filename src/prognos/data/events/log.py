@@ -99,7 +99,7 @@ class Log:
         self.ids: list[Any] = []
         self.strangers: set[str] = set()
         self.variables: list[Variable] = []
-        self.unit, self.count, self.undated = "", 0, 0
+        self.unit, self.count, self.undated, self.zone = "", 0, 0, 0
         self._places: dict[str, int] = {}
         self._spelled: dict[Any, int] = {}
         self._files: dict[int, Any] = {}
@@ -200,7 +200,7 @@ class Log:
                 self._files[number].write(own.tobytes())
 
     def _check_clock(self, batch: Batch) -> None:
-        unit = batch.times.unit
+        unit, self.zone = batch.times.unit, max(self.zone, batch.times.zone)
         if not self._clock_from:
             self.unit, self._clock_from = unit, batch.source
         elif unit != self.unit and {unit, self.unit} & {"", DATES}:

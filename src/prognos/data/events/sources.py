@@ -36,6 +36,8 @@ def read_log(
             tables.append(source)
     readers += [fhir.read_fhir(resources)] if resources else []
     readers += [read_tables(tables, layout, roles, known)] if tables else []
+    for reader in readers:
+        reader.batches = (batch.without(layout.missing) for batch in reader.batches)
     log = Log(readers, wanted)
     if wanted and log.strangers and not log.patients and (known is None or len(wanted) > 5):
         raise InputError(

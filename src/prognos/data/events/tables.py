@@ -15,7 +15,7 @@ from prognos.arrays import Floats
 from prognos.data.cells import NO_VALUE, category_key, fold_case
 from prognos.data.columns import Date
 from prognos.data.events.batches import ALWAYS, Batch, Coded, Reader, Times, Variable, key_of
-from prognos.data.events.layout import Columns, Layout
+from prognos.data.events.layout import Columns, Layout, time_like
 from prognos.data.identifiers import ANY_ID, could_identify, why_identifier, words
 from prognos.data.pieces import pieces
 from prognos.data.table import Cells, Table
@@ -73,8 +73,10 @@ def _opened(
 
 def _check_named(files: list[File], layout: Layout) -> None:
     every = [name for each in files for name in each.first.names]
-    for option in "time", "variable", "value":
-        for name in getattr(layout, option):
+    for option in "id", "time", "variable", "value":
+        for name in getattr(layout, option)[
+            : -1 if option == "id" else None
+        ]:  # The table's is last.
             if all(each.first.find(name) is None for each in files):
                 advice = did_you_mean(name, every)
                 raise InputError(f"The events have no column {name!r} (--event-{option}). {advice}")
@@ -85,6 +87,8 @@ def _parent(child: File, parents: list[File]) -> File:
         for name in child.first.names:
             if ANY_ID.search(words(name)) and parent.first.find(name) is not None:
                 child.link, parent.lent[name] = name, {}
+                if not parent.columns.dates:  # Its other numbers of time may be when it ends.
+                    parent.columns = replace(parent.columns, dates=time_like(parent.first))
                 return parent
     raise InputError(
         f"{child.first.source} has no column for the patient's id, and shares no other id with a "
@@ -197,13 +201,15 @@ def _lend(file: File, table: Table, patients: Cells, times: Times) -> None:
     dates = [
         j for column in file.columns.dates if (j := table.find(file.heading(column))) is not None
     ]
-    latest = np.fmax.reduce([times.values, *(Times.read(table, j).values for j in dates)])
+    latest = np.fmax.reduce(
+        [times.values, *(Times.read(table, j, times.unit).values for j in dates)]
+    )
     rows = list(zip(patients.as_written(), latest.tolist(), strict=True))
     for name, lent in file.lent.items():
         keys = table.cells(table.require(name, "events")).as_written()
-        lent.update(
-            (category_key(k), row) for k, row in zip(keys, rows, strict=True) if k is not None
-        )
+        for key, row in zip(keys, rows, strict=True):
+            if key is not None and not lent.get(own := category_key(key), row)[1] > row[1]:
+                lent[own] = row
 
 
 def _inherited(links: Cells, lent: dict[str, tuple[Any, float]]) -> tuple[Cells, Floats]:

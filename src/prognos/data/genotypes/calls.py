@@ -87,7 +87,7 @@ class Calls:
 
     def lacking(self, weights: Floats) -> Floats:
         """For each person, the share of these weights that their missing calls have."""
-        lost, total = np.zeros(self.people), max(weights.sum(), 1e-30)
+        lost, total = np.zeros(self.people), max(float(weights.sum()), 1e-30)
         for chunk in self.chunks(np.flatnonzero(weights)):
             lost += (weights[chunk] / total).astype(np.float32) @ (1 - self.coded(chunk, KNOWN))
         return lost

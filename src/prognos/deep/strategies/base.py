@@ -17,6 +17,8 @@ from prognos.steps import Step
 class Proposal:
     choices: Choices
     graft: tuple[Step, ...] = ()
+    ancestors: tuple[Choices, ...] = ()
+    """Those whose weights it inherits, the eldest first."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ Graft = tuple[Step, ...]
 
 
 class Evolution(Strategy):
+    fewest = FEWEST
+
     def __init__(self, space: Space, rng: Generator) -> None:
         super().__init__(space, rng)
         self.population: list[Score] = []
@@ -36,7 +38,7 @@ class Evolution(Strategy):
         self.population = [rivals[place] for place in order[:POPULATION]]
 
     def ask(self, count: int) -> list[Proposal]:
-        if len(self.population) < FEWEST:
+        if len(self.population) < self.fewest:
             return self.at(self.anywhere(count))
         return [self._child() for _ in range(count)]
 

@@ -151,7 +151,10 @@ def lower(form: Form, x: Node) -> Node:
             return _respond(form.task, x)
         case Trees():
             return x.graph.add("Trees", len(form.bias), x, data=form) + form.bias
-    raise InputError("A model with nearest neighbours, or your own estimator, cannot be exported.")
+    raise InputError(
+        "A model with nearest neighbours, a network of cells or your own estimator cannot be "
+        "exported."
+    )
 
 
 def _hazards(form: forms.Hazards, x: Node) -> Node:

@@ -6,7 +6,7 @@ from typing import Any
 from prognos.errors import counted
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
-from prognos.report.sections import records
+from prognos.report.sections import media, records
 from prognos.report.sections.search import in_a_sentence
 from prognos.report.words import figure, percent, series_of
 
@@ -25,6 +25,7 @@ def paragraph(material: Material) -> Blocks:
     ]
     if "records" in summary:
         said.append(records.in_a_sentence(summary["records"]))
+    said += map(media.in_a_sentence, material.model.media)
     if validation["weight"]:
         said.append(f"Rows were weighted by {validation['weight']!r} throughout.")
     if material.external:
@@ -234,4 +235,5 @@ def columns(summary: dict[str, Any], model: Model, title: str) -> Blocks:
         )
     shown = [Noted(name, model.schema.kind(name).role) for name in names[: 5 * MOST_LISTED]]
     more = f"and {counted(len(names) - len(shown), 'more column')}"
-    yield Listing(title, [*shown, *[more] * (len(names) > len(shown))], "columns")
+    shown += [Noted(medium.name, medium.assay) for medium in model.media]
+    yield Listing(title, [*shown, *[more] * (len(names) > 5 * MOST_LISTED)], "columns")

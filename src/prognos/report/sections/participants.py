@@ -81,12 +81,14 @@ class Patients:
         table, names = self.table, self.model.predictors
         members = privacy.columns_of(self.codes, self.labels)[0]
         if len(names) > MOST_DESCRIBED:
-            names = tuple(each["name"] for each in self.summary["features"][:OF_A_WIDE_TABLE])
+            leading = (each["name"] for each in self.summary["features"][:OF_A_WIDE_TABLE])
+            names = tuple(name for name in leading if name in table.names)
         found = {}
         for name in names:
             values, kind = table.x[:, table.names.index(name)], table.schema.kind(name)
             missing = values == MISSING if isinstance(kind, Category) else np.isnan(values)
-            levels = _levels(values, missing, kind) or {"": ~missing}
+            few = len(np.unique(self.groups[~missing])) < 2 * SHARED_BY
+            levels = _levels(values, missing, kind, few) or {"": ~missing}
             levels |= {"missing": missing} if missing.any() else {}
             cells = [[self.groups[own & each] for own in members] for each in levels.values()]
             counts = privacy.shown(*privacy.tallied(cells))
@@ -101,7 +103,10 @@ class Patients:
                 if level
                 else [
                     "median (IQR)",
-                    *(_middle(values[each & ~missing], isinstance(kind, Date)) for each in members),
+                    *(
+                        _middle(values[own], self.groups[own], isinstance(kind, Date))
+                        for own in members & ~missing
+                    ),
                 ]
                 for level, row in zip(levels, counts, strict=True)
             ]
@@ -134,7 +139,7 @@ def table_one(material: Material) -> Blocks:
     return Patients.by_outcome(material).table_one()
 
 
-def _levels(values: Floats, missing: Mask, kind: object) -> dict[str, Mask]:
+def _levels(values: Floats, missing: Mask, kind: object, few: bool) -> dict[str, Mask]:
     if isinstance(kind, Category):
         counts = np.bincount(values.astype(int), minlength=kind.size)[FIRST_LEVEL:]
         shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
@@ -148,15 +153,15 @@ def _levels(values: Floats, missing: Mask, kind: object) -> dict[str, Mask]:
     distinct = np.unique(values[~missing])
     return (
         {f"{v:g}": values == v for v in distinct}
-        if len(distinct) <= 2
-        and np.count_nonzero(~missing) >= 2 * SHARED_BY
-        and not isinstance(kind, Date)
+        if len(distinct) <= 2 and not few and not isinstance(kind, Date)
         else {}
     )
 
 
-def _middle(values: Floats, dated: bool) -> str:
-    if len(values) < 2 * SHARED_BY:  # Or the quartiles would be a few patients' own values.
+def _middle(values: Floats, groups: Ints, dated: bool) -> str:
+    if (
+        len(np.unique(groups)) < 2 * SHARED_BY
+    ):  # Or the quartiles would be a few patients' own values.
         return privacy.COVERING
     quartiles = np.quantile(values.astype(float), [0.5, 0.25, 0.75])
     middle, low, high = (
@@ -168,7 +173,12 @@ def _middle(values: Floats, dated: bool) -> str:
 
 def gaps(material: Material) -> Blocks:
     table = material.evidence.table
-    empty = empty_cells(table.x[:, : table.held], table.levels[: table.held])
+    if (
+        not (end := table.held - len(material.evidence.cohort.about.derived))
+        and material.model.media
+    ):
+        return
+    empty = empty_cells(table.x[:, :end], table.levels[:end])
     if not empty.any():
         yield (
             f"No predictor{' but a variant' * (table.held < len(table.names))} has a missing value."

@@ -145,6 +145,8 @@ def variables(material: Material) -> Blocks:
         [each["name"] for each in found["windows"]],
         [each for each in found["variables"] if each["windows"]],
     )
+    if not crossed:
+        return
     top = max(1e-12, *(value or 0 for each in crossed for value in each["windows"].values()))
     yield Grid(
         "Importance by variable and window",

@@ -43,7 +43,7 @@ def importance(material: Material) -> Blocks:
     found = {
         each["name"]: each | {"value": each["importance"]} for each in material.summary["features"]
     }
-    if clusters := material.clusters(MOST_RANKED):
+    if clusters := material.clusters(MOST_RANKED, media=True):
         shown, count = sum(map(len, clusters)), material.summary["n_features"]
         yield ranked(
             "Permutation importance",

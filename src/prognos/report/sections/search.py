@@ -19,6 +19,8 @@ STRATEGIES = {
     "swarm": "a particle swarm",
     "evolution": "genetic programming",
     "plan": "Monte Carlo tree search",
+    "neural": "regularised evolution of networks that inherit their parents' weights",
+    "neural:darts": "differentiable architecture search",
 }
 LOSS = "Change in loss"
 FLATTERS = (
@@ -69,7 +71,7 @@ def _boxes(steps: list[dict[str, Any]]) -> list[Box]:
             )
         elif step["is"] == "Stack":
             found += [*_boxes(step["steps"]), _box(step["learner"], "its held-out scores")]
-        elif step["is"] != "From":
+        elif step["is"] not in ("From", "Viewed", "Summaries"):
             found.append(_box(step))
     return found
 

@@ -31,7 +31,7 @@ def origin(y: Array) -> float:
     """When enough have entered to follow them. Before that, one event could end the curve."""
     entries = np.sort(np.maximum(y["entry"], 0))
     followed = at_risk(y, np.ones(len(y)), np.nextafter(entries, np.inf))
-    enough = min(max(FEWEST_AT_RISK, followed.max() / 100), followed.max() / 2)
+    enough = min(max(FEWEST_AT_RISK, (most := float(followed.max())) / 100), most / 2)
     return rounded_up(float(entries[np.argmax(followed >= enough)]))
 
 
@@ -42,7 +42,7 @@ def default_horizons(y: Array, start: float, unit: str) -> tuple[float, ...]:
     """
     events, exits = y["time"][y["cause"] > 0], np.sort(y["time"])
     followed = at_risk(y, np.ones(len(y)), exits)
-    enough = min(max(FEWEST_AT_RISK, followed.max() / 10), followed.max() / 2)
+    enough = min(max(FEWEST_AT_RISK, (most := float(followed.max())) / 10), most / 2)
     last = min(np.quantile(events, 0.9, method="higher"), exits[followed >= enough][-1])
     last = max(last, np.quantile(events, 0.25, method="higher"))
     span = (last if last > start else exits[-1]) - start
