@@ -37,6 +37,9 @@ TABLES = [
     "mi_mortality",
     "support2_hospdead",
     "nhanes_sbp",
+    "nhanes_diabetes",
+    "nhanes_health",
+    "support2_cost",
 ]
 TIMED = ["gbsg2", "metabric", "flchain", "follic_cr", "metabric_cr"]
 NUMBERS = Encode(), Impute(), Unskew(), Standardise()
@@ -87,9 +90,9 @@ def courses(args: argparse.Namespace) -> None:
         "target": target,
         "events": home / "events.parquet",
         "landmark": 2880,
-        "effort": "thorough",
+        "search": "neural",
     }
-    learner = CellNetwork(32, 2, rate=0.002, decay=2.0, augment=0, updates=600, batch=64)
+    learner = CellNetwork(32, rate=0.003, decay=3.0, augment=0, updates=1500, batch=64)
     print(
         with_and_without(
             "physionet2012",

@@ -84,6 +84,10 @@ RECORDINGS = {
     ),
     "timed.csv": lambda path: LEADS.rename_axis("Time (s)").to_csv(path, sep=";", decimal=","),
     "bare.csv": lambda path: LEADS.to_csv(path, index=False, header=False),
+    "bare, timed.csv": lambda path: LEADS.set_axis(LEADS.index / 250).to_csv(path, header=False),
+    "units.csv": lambda path: path.write_text(
+        "'sample #',I,V1\ns,mV,mV\n" + LEADS.to_csv(header=False)
+    ),
     "across.npy": lambda path: np.save(path, LEADS.T),
 }
 
@@ -109,7 +113,7 @@ def test_a_recording_with_other_leads_is_refused(tmp_path):
 def test_a_term_is_kept_only_if_five_patients_share_it():
     patients = [["No fever. Cough"]] * 5 + [["Mrs Okafor, MRN 4471"] * 9]
     assert common_terms(patients, 99) == ("cough", "fever", "no", "no fever")
-    assert terms_of("HER2+ 12 mg; her2") == {"her2": 2, "mg": 1, "her2 mg": 1}
+    assert terms_of("HER2+ 12 mg; her2") == {"her2+": 1, "her2": 1, "mg": 1, "her2+ mg": 1}
 
 
 def test_words_are_weighted_as_scikit_learn_weighs_them():
@@ -129,3 +133,28 @@ def test_random_convolutions_are_scipys():
         found[:, 2, 0, 5] - (response > form.thresholds[2, 0, 5]).mean(axis=1)
     ) == pytest.approx(0, abs=1e-3)
     np.testing.assert_allclose(found[:, 2, 1, 5], response.max(axis=1), atol=1e-4)
+
+
+def test_a_window_keeps_the_density_of_a_scan(tmp_path):
+    dicom(
+        path := tmp_path / "ct.dcm",
+        np.full((8, 8), 1150, np.uint16),
+        WindowCenter=[1050, 40],
+        WindowWidth=[400, 80],
+    )
+    assert np.unique(read_picture(path).pixels).tolist() == [192]
+
+
+def test_a_run_goes_by_its_numbers_and_takes_in_no_other_column():
+    table = read_table(
+        pd.DataFrame(0, range(3), sorted(f"t{k}" for k in range(12))).assign(transfused=1)
+    )
+    assert Signals.named("t0:t11", table).run == tuple(f"t{k}" for k in range(12))
+    with pytest.raises(InputError, match="takes in 'transfused' too"):
+        Signals.named("t*", table)
+
+
+def test_a_recording_at_another_rate_is_refused(tmp_path):
+    LEADS.to_csv(tmp_path / "fast.csv", index=False)
+    with pytest.raises(InputError, match="has 48 samples, and the model's recordings had about 24"):
+        Signals("ecg", length=24, allowed=(18, 32)).open("fast.csv", tmp_path)

@@ -21,13 +21,16 @@ MODELS = sorted(STORED.glob("*.prognos"))
 def test_a_stored_model_predicts_what_it_always_did(path):
     model = prognos.load(path, trust=path.stem.startswith("borrowed"))
     table = STORED / ("counts.csv" if model.files or model.variants else "patients.csv")
+    table = STORED / "stays.csv" if model.records else STORED / "scans.csv" if model.media else table
     predicted = model.predict(
         table,
         genotypes=[STORED / "genotypes.raw"] * bool(model.variants),
         events=[STORED / "events.csv"] * bool(model.records),
     )
     pd.testing.assert_frame_equal(
-        predicted, pd.read_csv(path.with_suffix(".csv"), keep_default_na=False), rtol=1e-6
+        predicted,
+        pd.read_csv(path.with_suffix(".csv"), keep_default_na=False),
+        rtol=1e-4 if model.media else 1e-6,  # Backbones work in single precision.
     )
 
 

@@ -134,7 +134,7 @@ def test_deephits_gradient_is_its_losss_and_its_constant_is_the_life_tables():
 
 def test_a_course_has_each_stretchs_mean_in_order_and_marks_its_gaps():
     table, events = ward(60, hours=17)
-    intake = intake_of(table, events=events, landmark=16, features="age,sodium", effort="thorough")
+    intake = intake_of(table, events=events, landmark=16, features="age,sodium", search="neural")
     cohort, rows = intake.cohort, np.arange(60)
     opened = Summaries(among="course").open(
         cohort.table.x, rows, cohort.sample("table", rows, Deadline()), {}

@@ -30,7 +30,7 @@ class Outlined(Learner, listed=False):
     repeats: int = knob(1, [1, 2])
     rate: float = knob(0.005, Range(0.001, 0.02, log=True))
     decay: float = knob(0.5, Range(0.05, 3.0, log=True))
-    augment: float = 1.0
+    augment: float = knob(1.0, [0.0, 0.5, 1.0])
     updates: int = 300
     batch: int = 32
 

@@ -33,6 +33,10 @@ class Backbone:
             run = self._run
         return embedded(run, inputs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Less the running session."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     @cached_property
     def _run(self) -> Callable[[Array], Floats]:
         return self.runner({})

@@ -1,6 +1,7 @@
 """A column of free text. Each note gives its common words and pairs, and perhaps an embedding."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,13 +18,16 @@ from prognos.data.columns import SHARED_BY
 from prognos.media.backbone import Backbone
 from prognos.media.base import Embedder, Medium, numbered
 
-WORD = re.compile(r"\b[^\W\d_][^\W_]{0,29}\b")
+LETTER = r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0e3a])"
+"""With accents, and the vowel signs of South Asian scripts."""
+WORD = re.compile(rf"(?<!{LETTER})[^\W\d_]{LETTER}{{0,29}}(?:[-+](?!\w)|(?!{LETTER}))")
+"""It keeps a sign that follows it, as HER2- does."""
 CLAUSE = re.compile(r"[.;:!?\n]")
 MOST_HIDDEN = 300
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(text.casefold())
+    return [word.casefold() for word in WORD.findall(text)]
 
 
 def terms_of(text: str) -> Counter[str]:
@@ -61,7 +65,7 @@ class Notes(Medium[str]):
         return {term: place for place, term in enumerate(self.terms)}
 
     def open(self, handle: str, folder: Path) -> str:
-        return handle
+        return unicodedata.normalize("NFC", handle).encode(errors="replace").decode()
 
     def encode(self, items: Sequence[str], embedder: Embedder | None = None) -> Floats:
         x = np.zeros((len(items), len(self.terms)), np.float32)
@@ -80,4 +84,8 @@ class Notes(Medium[str]):
         """Each word, wherever it stands."""
         words = words_of(item)
         for word in list(dict.fromkeys(words))[:MOST_HIDDEN]:
-            yield np.equal(words, word), re.sub(rf"\b{re.escape(word)}\b", "", item, flags=re.I)
+            yield np.equal(words, word), _without(item, word)
+
+
+def _without(text: str, word: str) -> str:
+    return WORD.sub(lambda found: found[0] * (found[0].casefold() != word), text)

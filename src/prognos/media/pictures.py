@@ -37,6 +37,10 @@ def read_picture(path: Path) -> Picture:
             with Image.open(path, formats=("PNG", "JPEG", "TIFF", "BMP")) as stored:
                 _check_single(path, getattr(stored, "n_frames", 1) * (stored.format != "MPO"))
                 image, patient = ImageOps.exif_transpose(stored), ""
+            if image.has_transparency_data and image.mode not in DEEPER:
+                image = Image.alpha_composite(
+                    Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+                )
             if image.mode in DEEPER:
                 image = Image.fromarray(_stretched(np.asarray(image)))
         size = min(image.width, LARGEST_SIDE), min(image.height, LARGEST_SIDE)
@@ -47,15 +51,32 @@ def read_picture(path: Path) -> Picture:
 
 def _dicom(path: Path) -> tuple[Array, str]:
     pydicom: Any = library("pydicom", path)
-    scan = pydicom.dcmread(path)
+    scan = pydicom.dcmread(path, force=True)
     _check_single(path, int(scan.get("NumberOfFrames") or 1))
+    syntax = scan.file_meta.setdefault(
+        "TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian
+    ).value
+    if not (decoder := pydicom.pixels.get_decoder(syntax)).is_available:
+        raise InputError(
+            f"{path} is in {syntax.name}. Install one: {'; '.join(decoder.missing_dependencies)}."
+        )
     values, patient = scan.pixel_array, str(scan.get("PatientID") or "").strip()
     if scan.PhotometricInterpretation == "PALETTE COLOR":
         values = pydicom.pixels.apply_color_lut(values, scan)
     if values.ndim == 3:
         return values if values.dtype == np.uint8 else _stretched(values), patient
-    shown = pydicom.pixels.apply_voi_lut(pydicom.pixels.apply_modality_lut(values, scan), scan)
-    grey = shown if shown.dtype == np.uint8 else _stretched(shown)
+    if scan.get("ModalityLUTSequence") or (
+        scan.get("RescaleSlope") and scan.get("RescaleIntercept") is not None
+    ):
+        values = pydicom.pixels.apply_modality_lut(values, scan)
+    centre, width = (
+        float(np.ravel(scan.get(tag) or 0)[0]) for tag in ("WindowCenter", "WindowWidth")
+    )
+    if width > 1:  # DICOM PS3.3, C.11.2.1.2
+        grey = _in_bytes(values, centre - width / 2, centre + width / 2 - 1)
+    else:
+        shown = pydicom.pixels.apply_voi(values, scan)
+        grey = shown if shown.dtype == np.uint8 else _stretched(shown)
     return 255 - grey if scan.PhotometricInterpretation == "MONOCHROME1" else grey, patient
 
 
@@ -67,7 +88,10 @@ def _check_single(path: Path, frames: int) -> None:
 def _stretched(values: Array) -> Array:
     """From black to white, but for a few extreme pixels."""
     values = np.nan_to_num(values.astype(np.float32))
-    low, high = np.quantile(values, [0.001, 0.999])
+    return _in_bytes(values, *np.quantile(values, [0.001, 0.999]))
+
+
+def _in_bytes(values: Array, low: float, high: float) -> Array:
     return np.rint(255 * ((values - low) / (high - low or 1)).clip(0, 1)).astype(np.uint8)
 
 

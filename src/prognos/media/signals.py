@@ -1,6 +1,7 @@
 """A recording for each row: in a file with a column for each lead, or in a run of columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from prognos.errors import InputError, counted, listing
 from prognos.media.base import Embedder, Medium, numbered
 
 CLOCK = re.compile(r"(unnamed \d+|t|index|(elapsed )?time.*|samples?( .*)?|sec(onds)?|ms)")
+NUMBERED = re.compile(r"(\D*)(\d+)")
 SHORTEST, MOST_LEADS, STRETCHES = 8, 64, 24
 
 
@@ -40,6 +42,8 @@ class Signals(Medium[Recording]):
     length: int = 0
     step: int = 1
     """Each of the `length` values is the mean of so many samples."""
+    allowed: tuple[int, ...] = ()
+    """The fewest and the most samples. Any other count speaks of another sampling rate."""
 
     assay: ClassVar = "signals"
 
@@ -50,11 +54,9 @@ class Signals(Medium[Recording]):
             return cls(name)
         first, colon, last = name.partition(":")
         if colon and table.find(first) is not None:
-            columns = list(
-                range(table.require(first, "signals"), table.require(last, "signals") + 1)
-            )
+            columns = _between(table, *(table.require(end, "signals") for end in (first, last)))
         else:
-            columns = sorted(table.matching([name], "signals"))
+            columns = _in_order(table, sorted(table.matching([name], "signals")))
         if len(columns) < SHORTEST:
             raise InputError(
                 f"--signals {name} names {counted(len(columns), 'column')}. Give one of paths, or "
@@ -89,6 +91,11 @@ class Signals(Medium[Recording]):
                 f"{counted(found.values.shape[1], 'lead')}. At least {SHORTEST} are needed, of at "
                 f"most {MOST_LEADS}."
             )
+        if self.allowed and not self.allowed[0] <= len(found.values) <= self.allowed[1]:
+            raise InputError(
+                f"{path} has {len(found.values):,} samples, and the model's recordings had about "
+                f"{self.length * self.step:,}. Give them at the same sampling rate and length."
+            )
         if self.leads and found.leads:
             if lacking := [name for name in self.leads if name not in found.leads]:
                 raise InputError(f"{path} lacks the leads {listing(lacking)}, which others have.")
@@ -120,6 +127,32 @@ class Signals(Medium[Recording]):
             yield hidden, Recording(np.where(hidden[:, None], np.nan, item.values), item.leads)
 
 
+def _stem_and_number(name: str) -> tuple[str, int]:
+    found = NUMBERED.fullmatch(name)
+    return (found[1], int(found[2])) if found else (name, -1)
+
+
+def _between(table: Table, first: int, last: int) -> list[int]:
+    """By their numbers, if the two ends differ only in those; or else as they stand."""
+    parts = list(map(_stem_and_number, table.names))
+    if parts[first][0] != parts[last][0]:
+        return list(range(first, last + 1))
+    return sorted(
+        (j for j, own in enumerate(parts) if parts[first] <= own <= parts[last]),
+        key=parts.__getitem__,
+    )
+
+
+def _in_order(table: Table, columns: list[int]) -> list[int]:
+    parts = {j: _stem_and_number(table.names[j]) for j in columns}
+    ((stem, count),) = Counter(own[0] for own in parts.values()).most_common(1)
+    if count < 0.75 * len(columns):
+        return columns
+    if others := [table.names[j] for j in columns if parts[j][0] != stem]:
+        raise InputError(f"--signals takes in {listing(others)} too. Name the run as FIRST:LAST.")
+    return sorted(columns, key=parts.__getitem__)
+
+
 def _read(path: Path) -> Recording:
     if path.suffix.lower() == ".npy":
         with reading(path, "a NumPy array of samples and leads"):
@@ -127,12 +160,20 @@ def _read(path: Path) -> Recording:
             values = values.reshape(len(values), -1)
         return Recording(values if len(values) >= values.shape[1] else values.T)
     table = read_table(path)
-    names = list(map(name_key, table.names))
+    names, every = list(map(name_key, table.names)), range(len(table.names))
     if all(is_number(name.partition(" (")[0]) for name in names) and not _counting(names):
         first = [float(name.partition(" (")[0].replace(",", ".")) for name in names]
-        return Recording(np.vstack([first, _numbers(table, range(len(names)))]))
-    leads = [j for j, name in enumerate(names) if not CLOCK.fullmatch(name)]
-    return Recording(_numbers(table, leads), tuple(names[j] for j in leads))
+        values, names = np.vstack([first, _numbers(table, every)]), [""] * len(names)
+    else:
+        units = not any(is_number(str(table.cells(j).as_written()[0])) for j in every)
+        leads = [j for j in every if not CLOCK.fullmatch(names[j])]
+        values, names = (
+            _numbers(table.take(np.arange(units, len(table))), leads),
+            [names[j] for j in leads],
+        )
+    steps = np.diff(values[:, :1], axis=0)
+    timed = int(values.shape[1] > 1 and steps.size > 0 and 0 < steps.max() < 2 * steps.min())
+    return Recording(values[:, timed:], tuple(filter(None, names[timed:])))
 
 
 def _counting(names: list[str]) -> bool:

@@ -106,6 +106,8 @@ class Tuned(Opaque):
             known |= found
         return np.array([found[key] for key in keys])
 
+    __getstate__ = Backbone.__getstate__
+
     @cached_property
     def _known(self) -> dict[bytes, Floats]:
         return {}

@@ -288,7 +288,11 @@ class Model:
 
     def table(self, data: Any, sheet: str | None) -> Table:
         request = Request(
-            (self.id,) if self.id else (), self.filed.names, sheet, None, self.decimal
+            (*filter(None, [self.id]), *(m.name for m in self.media)),
+            self.filed.names,
+            sheet,
+            None,
+            self.decimal,
         )
         table = read_table(data, request)
         return without_codes(table, self.missing, required=False) if self.missing else table

@@ -26,6 +26,7 @@ from prognos.memory.base import KnowledgeBase, shipped
 from prognos.memory.hints import hints_for, read_hints
 from prognos.memory.records import Identity, Record
 from prognos.records.catalogue import COURSE, STRETCHES
+from prognos.run.restricted import wants_grid
 from prognos.search.conditions import shape_of
 from prognos.search.pipeline import generator
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
@@ -40,6 +41,8 @@ USUAL_COST = 200.0
 """The modelled seconds of a search that is given neither a budget nor a number of trials."""
 WORTH_PROCESSES, LARGEST_COPY = (20, 300), 500 << 20
 """Workers take a while to start, and each has its own copy of the cohort."""
+WORTH_NETWORKS = 120
+"""Of a shorter budget, the portfolio's networks would leave nothing for the search."""
 MOST_REMEMBERED = 60
 
 
@@ -68,7 +71,7 @@ class Deepening:
                 )
                 reasons.append({"left_out": [name], "because": why})
                 continue
-            opening, columns, grid = _opening(name, about, _wants_grid(study))
+            opening, columns, grid = _opening(name, about, wants_grid(study))
             shape = shape_of(cohort, columns, rows) | {"adjusted": adjusted, "grid": grid}
             planner, scaling = Planner(shape, components), "" if grid else "Unskew > Standardise > "
             spaces[name] = planner.space(opening, scaling + network if network else study.template)
@@ -95,6 +98,10 @@ class Deepening:
 
     def portfolio(self, plan: Plan) -> Plan:
         """Where the user fixes the model's shape, only the baselines are kept beside it."""
+        if (self.study.budget or math.inf) < WORTH_NETWORKS:
+            plan = plan.among(
+                [p.name for batch in plan.batches for p in batch if not p.learner.deep]
+            )
         if not _exclusive(self.study):
             return plan
         batches = plan.among([CONSTANT, COVARIATES, PLAIN_LINEAR]).batches
@@ -126,11 +133,6 @@ class Deepening:
         if study.remember and not (study.template or study.components or networks_of(study.search)):
             records = (_record(self.identities[part], each) for part, each in explored.items())
             KnowledgeBase.at(study.knowledge).add(filter(None, records))
-
-
-def _wants_grid(study: Study) -> bool:
-    named = (study.template or "").casefold()
-    return bool(networks_of(study.search)) or "cellnetwork" in named or "darts" in named
 
 
 def _opening(

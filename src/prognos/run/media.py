@@ -30,7 +30,7 @@ from prognos.run.predictors import leaking
 from prognos.study import MEDIA, Study
 from prognos.tasks.base import Facet
 
-MOST_CELLS = 250_000_000
+MOST_CELLS, TELLING_WORDS = 250_000_000, 12
 MOST_TERMS, MOST_SAMPLES, SMALL_SIDE, TUNING_SIDE = 8000, 1024, 32, 112
 UNSUITED = (
     "treatment",
@@ -40,6 +40,7 @@ UNSUITED = (
     "feature_sets",
     "interpretable",
     "printed_as",
+    "costs",
 )
 
 
@@ -88,6 +89,8 @@ class Glance:
     shape: tuple[int, ...] = ()
     patient: str = ""
     leads: tuple[str, ...] = ()
+    telling: bool = True
+    """Whether no two patients would have the same by chance."""
 
     @classmethod
     def at(cls, item: Picture | Recording | str) -> Glance:
@@ -95,7 +98,8 @@ class Glance:
             return cls(digest(item.pixels.tobytes()), item.pixels.shape, item.patient)
         if isinstance(item, Recording):
             return cls(digest(item.values.tobytes()), item.values.shape, leads=item.leads)
-        return cls(digest(" ".join(item.casefold().split()).encode(errors="replace")))
+        words = item.casefold().split()
+        return cls(digest(" ".join(words).encode()), telling=len(words) >= TELLING_WORDS)
 
 
 @dataclass
@@ -123,16 +127,20 @@ class Reading:
         return [self._read(*each, settled) for each in zip(media, glances, strict=True)]
 
     def _tie(self, medium: Medium[Any], glances: dict[int, Glance]) -> None:
-        """What very many rows share is a template or a placeholder, and names no patient."""
-        rows, copies = len(self.table), Counter(each.mark for each in glances.values())
-        marks, patients = np.full(rows, -1), np.full(rows, -1)
-        places = {mark: k for k, (mark, n) in enumerate(copies.items()) if n <= max(10, rows / 50)}
-        names = Cells(np.arange(len(glances)), [each.patient for each in glances.values()])
-        marks[list(glances)] = [places.get(each.mark, -1) for each in glances.values()]
-        patients[list(glances)] = sameness(names)
-        patients[np.bincount(patients + 1)[patients + 1] > rows / 4] = -1
-        for codes, why in (marks, "are the same"), (patients, "have one DICOM patient ID"):
-            joined = linked(self.groups, codes)
+        """Short notes are alike by chance, and long ones by template where patients are known."""
+        named = isinstance(medium, Notes) and self.groups.max() + 1 < len(self.table)
+        marks = [each.mark.hex() if each.telling and not named else "" for each in glances.values()]
+        patients = [each.patient for each in glances.values()]
+        for keys, why in (marks, "are the same"), (patients, "have one DICOM patient ID"):
+            codes = np.full(len(self.table), -1)
+            codes[list(glances)] = sameness(Cells(np.arange(len(keys)), keys))
+            common = (np.bincount(codes + 1)[codes + 1] > len(codes) / 4) & (codes >= 0)
+            if common.any():
+                self.warnings.append(
+                    f"In over a quarter of the rows, {medium.name!r} {why}. That was taken for a "
+                    "placeholder. If they are one patient's, say so with --id."
+                )
+            joined = linked(self.groups, np.where(common, -1, codes))
             if joined.max() < self.groups.max():
                 self.groups = joined
                 self.notes.append(f"Rows whose {medium.name!r} {why} stay together in every split.")
@@ -142,13 +150,13 @@ class Reading:
             self.table.place(medium.columns(self.table)[0]),
             len(self.table) - len(glances),
         )
-        if len(np.unique(self.groups[list(glances)])) < 2 * SHARED_BY:
-            raise InputError(f"{place} is filled in for under {2 * SHARED_BY} different patients.")
+        if len(glances) < 2 * SHARED_BY or len(np.unique(self.groups[list(glances)])) < SHARED_BY:
+            raise InputError(f"{place} is filled in for too few different patients.")
         if not lacking:
             return
         present = np.isin(np.arange(len(self.table)), list(glances)).astype(np.float32)
         block = TableBlock(Schema((medium.name,), {}), present[:, None])
-        if leaking(block, self.outcome, self._kept, []):
+        if not self._is_kept(medium) and leaking(block, self.outcome, set(), []):
             raise InputError(
                 f"{place}: whether it is filled in gives the outcome away. Drop --{medium.assay}, "
                 "or if that is truly known beforehand, name the column in --keep."
@@ -157,16 +165,17 @@ class Reading:
             f"{counted(lacking, 'row')} had no {medium.name!r}, and stayed in the study."
         )
 
-    @property
-    def _kept(self) -> set[str]:
-        return {self.table.names[j] for j in self.table.matching(self.study.keep, "keep")}
+    def _is_kept(self, medium: Medium[Any]) -> bool:
+        return not self.table.matching(self.study.keep, "keep").isdisjoint(
+            medium.columns(self.table)
+        )
 
     def _read(self, medium: Medium[Any], glances: dict[int, Glance], settled: bool) -> Derived:
         pretrained = None
         if not settled:
             medium, pretrained = self._suited(medium, list(glances.values()))
         x = medium.read(self.table, self.executor, pretrained)
-        if isinstance(medium, Notes) and not settled and medium.name not in self._kept:
+        if isinstance(medium, Notes) and not settled and not self._is_kept(medium):
             self._check_terms(medium, x)
         marks = np.full((len(x), 4), np.nan, np.float32)
         marks[list(glances)] = np.frombuffer(
@@ -205,7 +214,7 @@ class Reading:
             defaultdict[int, list[str]](list),
         )
         for patient, note in zip(self.groups.tolist(), medium.handles(self.table), strict=True):
-            patients[patient] += [note] * (note is not None)
+            patients[patient] += [] if note is None else [medium.open(note, self.table.folder)]
         terms = common_terms(patients.values(), min(MOST_TERMS, room))
         if not (terms or own):
             raise InputError(
@@ -223,7 +232,14 @@ class Reading:
                 f"The recordings of {medium.name!r} have {lengths.min():,} to {lengths.max():,} "
                 f"samples, and were cut or padded to {usual:,}. They must share one sampling rate."
             )
-        return replace(medium, leads=leads, channels=channels, length=usual // step, step=step)
+        return replace(
+            medium,
+            leads=leads,
+            channels=channels,
+            length=usual // step,
+            step=step,
+            allowed=(int(0.75 * lengths.min()), int(1.34 * lengths.max())),
+        )
 
     def _check_terms(self, medium: Notes, x: Floats) -> None:
         """An embedding would read a telling word too, so the column is refused whole."""

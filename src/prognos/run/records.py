@@ -34,6 +34,7 @@ from prognos.records.moments import Moments, coded
 from prognos.records.outcomes import Onsets, future_values, marker_in
 from prognos.records.stored import Records, Schedule
 from prognos.run.named import OUTCOME, ROLES, span_of
+from prognos.run.restricted import wants_grid
 from prognos.run.schedule import id_in, layout_of, length, schedule_of
 from prognos.run.summarised import with_summaries
 from prognos.run.survey import FEWEST_PATIENTS, Survey, read_for, settled, survey
@@ -116,7 +117,7 @@ def survey_records(data: Any, study: Study, earlier: Model | None) -> Survey:
         windows = [length(each, "windows", log) for each in study.windows]
         with threads(study.jobs) as executor:
             catalogue = catalogue_of(
-                log, moments, barred, allowed, windows, executor, study.effort == "thorough"
+                log, moments, barred, allowed, windows, executor, wants_grid(study)
             )
         assumed = replace(layout, unit=layout.unit or log.unit * (log.unit != DATES))
         records = Records(

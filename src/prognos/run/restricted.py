@@ -4,12 +4,19 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from prognos.assess.evidence import Evidence
+from prognos.deep.strategies import networks_of
 from prognos.discovery.front import Point
 from prognos.engine import Result
 from prognos.errors import InputError
 from prognos.learners.nested import Nested
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR, Plan
 from prognos.study import STEERING, Study
+
+
+def wants_grid(study: Study) -> bool:
+    """Whether networks of cells are to be searched, which read signals and pictures as they are."""
+    named = (study.template or "").casefold()
+    return bool(networks_of(study.search)) or "cellnetwork" in named or "darts" in named
 
 
 def menu_of(study: Study) -> str:

@@ -77,6 +77,7 @@ class Survey:
 def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
     spelled = tuple(name for role in SPELLED if (name := getattr(study, role)) is not None)
     spelled += tuple(earlier.origin.design.values()) if earlier else ()
+    spelled += tuple(m.name for m in earlier.media) if earlier else (*study.images, *study.signals)
     mark = earlier.decimal if earlier else None
     table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary, mark))
     table = as_plink_means(table) if study.genotypes else table
@@ -138,7 +139,7 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     groups, notes = grouping.groups, notes + grouping.notes
     if media:
         with threads(study.jobs) as executor:
-            reading = Reading(table, study, facets, groups, notes, warnings, executor)
+            reading = Reading(table, own, facets, groups, notes, warnings, executor)
             features += reading.derived(media, earlier is not None)
         groups = reading.groups
     why = "an identifier, or a code for the outcome: each value has only one"

@@ -16,7 +16,6 @@ from prognos.cohort import Cohort
 from prognos.learners import LEARNERS
 from prognos.learners.nested import Nested
 from prognos.neural import has_deep, has_gpu
-from prognos.records.catalogue import COURSE
 from prognos.search.conditions import Shape, applies, settings_of, shape_of
 from prognos.search.pipeline import Pipeline
 from prognos.steps import STEPS, Step
@@ -126,7 +125,6 @@ def plan(
             gate = Summaries(name, among="overall")
             columns = np.setdiff1d(part.columns, gate.unread(about))
             shape |= shape_of(cohort, columns, rows) | {"wide": False}
-            shape["courses"] = bool(about.summaries and about.summaries.kinds.max() >= COURSE)
             batches += _batches(RECORDED, shape, gate, name, several)
             continue
         names = BY_PART + ("sets",) * (several and not adjusted)

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from prognos.annotations import View
 from prognos.arrays import Floats, Ints
+from prognos.data.columns import SHARED_BY
 from prognos.knobs import Size
 from prognos.model.forms import Affine, Chain, Fill, Form, Scale, Select
 from prognos.model.media_forms import Convolutions, UnitRows, responses
@@ -31,6 +32,9 @@ class Viewed(From):
         own, grid = applied(form, x, rows), part.grid if self.view == "raw" else None
         sample = replace(sample, x=own, levels=sample.levels[columns], owners=columns, grid=grid)
         present = ~np.isnan(own[:, len(sample.about.covariates) :]).all(axis=1)
+        if present.sum() < SHARED_BY:  # As when the one site that has any is left out.
+            own[:, len(sample.about.covariates) :] = 0
+            return form, sample
         return form, sample if present.all() else sample.take(np.flatnonzero(present))
 
 
@@ -49,12 +53,13 @@ class Described(From):
 
 
 class Blank(Step):
-    """Fill gaps, such as a lead that came off, with the mean. No column is added."""
+    """Fill gaps, such as a lead that came off, with the mean; or 0, if few would make it up."""
 
     def fit(self, sample: Sample, rng: Generator) -> Form:
         known = ~np.isnan(sample.x)
-        sums = np.add.reduce(sample.x, dtype=float, where=known)
-        return Fill((sums / np.maximum(known.sum(axis=0), 1)).astype(np.float32), np.zeros(0, int))
+        sums, counts = np.add.reduce(sample.x, dtype=float, where=known), known.sum(axis=0)
+        means = (counts >= 4 * SHARED_BY) * sums / np.maximum(counts, 1)
+        return Fill(means.astype(np.float32), np.zeros(0, int))
 
 
 class Level(Step):

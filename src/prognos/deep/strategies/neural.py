@@ -11,7 +11,7 @@ from prognos.deep.strategies.evolution import Evolution
 
 POPULATION, FEWEST, TOURNAMENT = 16, 6, 5
 MOST_CHANGES, MOST_ANCESTORS = 4, 3
-UNSHAPING = ("rate", "decay")
+UNSHAPING = ("rate", "decay", "augment")
 
 
 class Ageing(Evolution):
