@@ -84,7 +84,7 @@ def test_a_missing_medium_adds_nothing_and_each_is_explained_as_a_whole(folder, 
     np.testing.assert_allclose(without.link, why.link - why.scan, rtol=0.02, atol=1e-3)
 
 
-def test_the_maps_point_at_the_spot_the_ripple_and_the_word(folder, new):
+def test_the_maps_point_at_the_spot_the_ripple_and_the_word(folder, new, tab):
     model = prognos.load(folder / "run")
     why = model.explain(new)
     patient = new.patient[why[["scan", "t0:t47", "note"]].rank().min(axis=1).idxmax()]
@@ -95,6 +95,10 @@ def test_the_maps_point_at_the_spot_the_ripple_and_the_word(folder, new):
     command = f"explain {folder}/run {folder}/cohort.csv --out {folder}/one.html --patient"
     assert [main([*command.split(), who]) for who in ("nobody", "S0-3")] == [2, 0]
     assert stat.S_IMODE((folder / "one.html").stat().st_mode) == 0o600
+    refused = []
+    tab.on("console", lambda message: refused.append(message.text))
+    tab.goto((folder / "one.html").as_uri())
+    assert (tab.locator("svg image").count() >= 3, refused) == (True, [])
 
 
 def test_survival_with_a_covariate_and_some_recordings_missing(tmp_path):

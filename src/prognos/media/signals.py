@@ -166,7 +166,8 @@ def _read(path: Path) -> Recording:
         values, names = np.vstack([first, _numbers(table, every)]), [""] * len(names)
     else:
         units = not any(is_number(str(table.cells(j).as_written()[0])) for j in every)
-        leads = [j for j in every if not CLOCK.fullmatch(names[j])]
+        worded = {j for j, own in table.texts.items() if not any(is_number(str(v)) for v in own.values[:99])}
+        leads = [j for j in every if j not in worded and not CLOCK.fullmatch(names[j])]
         values, names = (
             _numbers(table.take(np.arange(units, len(table))), leads),
             [names[j] for j in leads],

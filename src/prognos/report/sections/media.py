@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from prognos.errors import counted
+from prognos.learners.convolutional import CellNetwork
 from prognos.media.base import Medium
 from prognos.media.images import Images
 from prognos.media.notes import Notes
@@ -31,7 +32,9 @@ def in_a_sentence(medium: Medium[Any]) -> str:
 
 
 def architectures(material: Material) -> Blocks:
-    found = list(dict.fromkeys(_within(material.model.form)))
+    """Those that a search found come first, and among them those with convolutions."""
+    every, usual = dict.fromkeys(_within(material.model.form)), CellNetwork().edges
+    found = sorted(every, key=lambda plan: (plan.edges == usual, plan.grid[1] == 1))
     several = f" The model has {len(found)} different ones, from its folds." * (len(found) > 1)
     for number, plan in enumerate(found[:MOST_DRAWN], start=1):
         channels = ", ".join(str(plan.width << stage) for stage in range(plan.stages))

@@ -17,7 +17,8 @@ MOST_RANKED, MOST_CURVES = 20, 15
 
 
 def _named(cluster: list[str]) -> str | Noted:
-    return Noted(cluster[0], f"with {', '.join(cluster[1:])}") if len(cluster) > 1 else cluster[0]
+    joint = "; " if any("," in name for name in cluster) else ", "
+    return Noted(cluster[0], f"with {joint.join(cluster[1:])}") if len(cluster) > 1 else cluster[0]
 
 
 def ranked(title: str, caption: str, rises: list[tuple[list[str], dict[str, Any]]]) -> Grid:

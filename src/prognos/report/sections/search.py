@@ -91,7 +91,8 @@ def _charts(part: dict[str, Any], of: str) -> Blocks:
         line = Series("", column(progress, "seconds"), column(progress, "loss"), style="steps")
         caption = f"The mean of the folds' searches. {FLATTERS}"
         yield Chart(f"The least loss so far{of}", caption, "Seconds", LOSS, [line], None)
-    if len(front := sorted(part["front"], key=lambda row: row["operators"])) > 1:
+    front = sorted(part["front"], key=lambda row: row["operators"])
+    if len({(row["operators"], row["loss"]) for row in front}) > 1:
         dots = Series("", column(front, "operators"), column(front, "loss"), style="points")
         caption = "The Pareto front: no other pipeline was as good in every way, and better in one."
         yield Chart(f"Loss against size{of}", caption, "Steps and learners", LOSS, [dots], None)
