@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,16 +17,18 @@ from prognos.blocks.table import TABLE
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
 from prognos.deep.exploration import Exploration, Explored, explore
+from prognos.deep.helm import Helm
 from prognos.errors import InputError
 from prognos.executor import Executor
 from prognos.genetics.screening import screens
 from prognos.model.model import Scorer
 from prognos.search.candidates import baselines_of, candidates_of
 from prognos.search.delivery import Member, merge
+from prognos.search.description import in_short
 from prognos.search.folds import Fold, make_folds, may_average, revealing
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.phases import Phases
-from prognos.search.pipeline import generator
+from prognos.search.pipeline import Pipeline, generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
@@ -76,11 +79,14 @@ def learn(
     deadline: Deadline,
     progress: Progress = silent,
     exploration: Exploration | None = None,
+    helm: Helm | None = None,
 ) -> Result:
     share = SEARCH_SHARE if cohort.sites is None else SEARCH_SHARE / 2
     explored, started = {}, time.monotonic()
     shown: Progress = (lambda doing, done: progress(doing, done / 10)) if exploration else progress
-    ledger, candidates = search(cohort, rows, plan, executor, deadline.share(share), shown)
+    ledger, candidates = search(
+        cohort, rows, plan, executor, deadline.share(share), shown, helm=helm
+    )
     if exploration:
         # What is left to do takes about as long as the portfolio did.
         limit = Deadline(
@@ -186,6 +192,7 @@ def search(
     deadline: Deadline,
     progress: Progress = silent,
     folds: Sequence[Fold] = (),
+    helm: Helm | None = None,
 ) -> tuple[Ledger, Candidates]:
     """The first half of `learn`: every trial's out-of-fold scores."""
     folds = list(folds or make_folds(cohort, rows, plan.folds, plan.seed))
@@ -203,10 +210,27 @@ def search(
         try:
             for trial in run_trials(cohort, batches, ledger.folds, plan.seed, executor, limit):
                 ledger.trials.append(trial)
+                if helm and trial.scores is not None and len(ledger.trials) > 1:
+                    helm.trials.append(_as_watched(cohort, ledger, trial.pipeline, trial.scores))
                 progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
         finally:
             limit.expire()  # After Ctrl-C, this stops the fits that are still running.
     return ledger, candidates_of(cohort, ledger, plan)
+
+
+def _as_watched(
+    cohort: Cohort, ledger: Ledger, pipeline: Pipeline, scores: Floats
+) -> dict[str, Any]:
+    y, weights = cohort.y[ledger.rows], cohort.weights[ledger.rows]
+    own, constant = (
+        cohort.task.losses(each, y) @ weights / weights.sum()
+        for each in (scores, ledger.paths()[0])
+    )
+    return {
+        "learner": in_short(pipeline.learner),
+        "settings": {},
+        "loss": float(own.min() - constant[0]),
+    }
 
 
 def _chosen(ledger: Ledger, blend: Blend) -> list[tuple[Trial, Floats, int]]:

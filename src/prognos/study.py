@@ -52,6 +52,7 @@ STEERING = (
     "bandit",
     "ensemble",
     "warm_start",
+    "seal",
 )
 SETTLED = (
     *STEERING,
@@ -301,6 +302,10 @@ class Study(BaseModel):
         (), "Reading", "CODES", "Values that mean missing: in any column (999), or in one (bmi=0)."
     )
 
+    confined: bool = option(
+        False, "Reading", "", "Refuse a path in a cell that leaves the table's folder."
+    )
+
     effort: Effort = option(
         "standard", "Search", "EFFORT", "quick, standard (the default) or thorough."
     )
@@ -353,6 +358,14 @@ class Study(BaseModel):
     bandit: bool | None = option(None, DEEP, "", "Share the work between learners by a bandit.")
     ensemble: Literal["greedy", "bayes", "stack", "best"] | None = option(
         None, DEEP, "KIND", "greedy, bayes, stack or best. Default: whichever validates best."
+    )
+    seal: float | None = option(
+        None,
+        DEEP,
+        "SHARE",
+        "Set these patients aside first, and estimate on them alone.",
+        ge=0.1,
+        le=0.5,
     )
     remember: bool = option(
         True, DEEP, "", "Read and add to the knowledge base, as is the default."

@@ -21,7 +21,9 @@ MODELS = sorted(STORED.glob("*.prognos"))
 def test_a_stored_model_predicts_what_it_always_did(path):
     model = prognos.load(path, trust=path.stem.startswith("borrowed"))
     table = STORED / ("counts.csv" if model.files or model.variants else "patients.csv")
-    table = STORED / "stays.csv" if model.records else STORED / "scans.csv" if model.media else table
+    table = (
+        STORED / "stays.csv" if model.records else STORED / "scans.csv" if model.media else table
+    )
     predicted = model.predict(
         table,
         genotypes=[STORED / "genotypes.raw"] * bool(model.variants),

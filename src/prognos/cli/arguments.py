@@ -126,6 +126,19 @@ def parser() -> Parser:
     knowledge.add_argument("file", type=Path, metavar="FILE", help="The JSON to write, or to read.")
     _add_study(knowledge, ["knowledge"])
 
+    serve = command(
+        "serve",
+        "Start the web app, on this computer alone.",
+        "[--port N] [--home DIR] [--no-browser]",
+    )
+    serve.add_argument("--port", type=int, metavar="N", help="Default: 8642, or any that is free.")
+    serve.add_argument(
+        "--home", type=Path, metavar="DIR", help="Where it keeps studies. Default: ~/.prognos."
+    )
+    serve.add_argument(
+        "--no-browser", dest="browser", action="store_false", help="Only print the address."
+    )
+
     demo = command("demo", "Run a study on a real cohort, under the current folder.", "[options]")
     _add_study(demo, ["effort", "out", "overwrite", "seed", "jobs"])
     return root

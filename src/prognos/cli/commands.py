@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from prognos.arrays import Array
 from prognos.cli.terminal import progress_bar, tell
 from prognos.data.writing import csv_bytes, write_table
-from prognos.errors import InputError, InputWarning, counted
+from prognos.errors import InputError, InputWarning, counted, optional
+from prognos.home import home as usual_home
 from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
 from prognos.run import folder
@@ -147,6 +148,12 @@ def inspect(table: Path, started: float, **options: Any) -> None:
     from prognos.run import inspection
 
     print(inspection.inspect(table, **options))
+
+
+def serve(
+    started: float, port: int | None = None, home: Path | None = None, browser: bool = True
+) -> None:
+    optional("prognos.web.app", "web", "The web app").serve(home or usual_home(), port, browser)
 
 
 def demo(started: float, out: str | None = None, **options: Any) -> None:

@@ -75,6 +75,8 @@ class Table:
     """For those dates, as `Times.zone`."""
     folder: Path = field(default_factory=Path)
     """Where the paths in its cells start from."""
+    confined: bool = False
+    """Whether they must stay within it."""
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -21,6 +21,7 @@ from prognos.clock import Deadline
 from prognos.cohort import Cohort
 from prognos.deep.bench import Bench, Probe
 from prognos.deep.closing import STACK, Closing, closing_cost
+from prognos.deep.helm import Helm, Steered
 from prognos.deep.search import Search, Tried, Work, folds_within
 from prognos.deep.space import Space
 from prognos.deep.strategies.base import Maker
@@ -64,6 +65,7 @@ class Exploration:
     processes: int = 0
     alone: bool = False
     """Whether the model is to be made of the searches' results and nothing else."""
+    helm: Helm | None = None
 
 
 class Searched(Learner, listed=False):
@@ -128,6 +130,7 @@ def explore(
         for outer in (replace(fold, screen=None) for fold in outers):
             strategy = exploration.maker(space, generator(plan.seed, DEEP, part, outer.index))
             strategy = WarmStarted(exploration.hints.get(part, ()), strategy)
+            strategy = Steered(exploration.helm, strategy) if exploration.helm else strategy
             folds = folds_within(cohort, outer, space, plan.seed)
             search = Search(cohort, outer, folds, strategy, exploration.fidelity, plan, deadline)
             search.hurried = deadline.share(HURRY) if exploration.alone else None
@@ -184,7 +187,9 @@ class Pace:
             needed / max(self.deadline.at - self.started, 1e-9),
         )
         self.progress(f"tried {self._asked:,} pipelines", 0.1 + 0.7 * min(done, 1))
-        self.over |= done >= 1
+        self.over |= done >= 1 or bool(
+            self.exploration.helm and self.exploration.helm.orders.stopped
+        )
         return self.over
 
 

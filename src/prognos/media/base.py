@@ -35,6 +35,11 @@ class Medium[Item](ABC):
         """The names of the columns that it gives, in order."""
 
     @property
+    def filed(self) -> bool:
+        """Whether its cells are paths."""
+        return False
+
+    @property
     def grid(self) -> Grid | None:
         """How the view `raw` is laid out."""
         return None
@@ -74,6 +79,8 @@ class Medium[Item](ABC):
 
         def opened(row: int) -> Item:
             try:
+                if table.confined and self.filed and not _within(table.folder, handles[row]):
+                    raise InputError(f"{handles[row]!r} lies outside the study's own files.")
                 return self.open(handles[row], table.folder)
             except InputError as error:
                 raise InputError(f"{table.place(column, row)}: {error}") from None
@@ -90,6 +97,12 @@ class Medium[Item](ABC):
         for row, values in self.each(table, lambda lot: list(self.encode(lot, embedder)), executor):
             x[row] = values
         return x
+
+
+def _within(folder: Path, path: str) -> bool:
+    return "\0" not in path and (folder / Path(path).expanduser()).resolve().is_relative_to(
+        folder.resolve()
+    )
 
 
 def placed(media: Sequence[Medium[Any]], end: int) -> dict[str, Ints]:

@@ -27,6 +27,10 @@ class Images(Medium[Picture]):
     assay: ClassVar = "images"
 
     @property
+    def filed(self) -> bool:
+        return True
+
+    @property
     def grid(self) -> Grid:
         return self.side, self.side, self.colours
 

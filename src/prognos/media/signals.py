@@ -65,6 +65,10 @@ class Signals(Medium[Recording]):
         return cls(name, tuple(table.names[column] for column in columns))
 
     @property
+    def filed(self) -> bool:
+        return not self.run
+
+    @property
     def grid(self) -> Grid:
         return 1, self.length, self.channels
 
@@ -166,7 +170,11 @@ def _read(path: Path) -> Recording:
         values, names = np.vstack([first, _numbers(table, every)]), [""] * len(names)
     else:
         units = not any(is_number(str(table.cells(j).as_written()[0])) for j in every)
-        worded = {j for j, own in table.texts.items() if not any(is_number(str(v)) for v in own.values[:99])}
+        worded = {
+            j
+            for j, own in table.texts.items()
+            if not any(is_number(str(v)) for v in own.values[:99])
+        }
         leads = [j for j in every if j not in worded and not CLOCK.fullmatch(names[j])]
         values, names = (
             _numbers(table.take(np.arange(units, len(table))), leads),

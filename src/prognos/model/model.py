@@ -244,11 +244,13 @@ class Model:
         omics: Any = (),
         genotypes: Any = (),
         events: Any = (),
+        notes: list[str] | None = None,
     ) -> Inputs:
+        """What is of note in them joins `notes`; or, without those, is warned of."""
         omics, genotypes, events = (
             s if isinstance(s, list | tuple) else [s] for s in (omics, genotypes, events)
         )
-        notes, history = list[str](), None
+        heard, notes, history = notes is not None, [] if notes is None else notes, None
         if self.records:
             from prognos.records.history import History  # It loads Polars and Numba.
 
@@ -274,7 +276,7 @@ class Model:
             x = np.hstack([x[rows], history.summaries(notes)])
         if self.media:
             x = np.hstack([x, *self._read_media(table, notes)])
-        for note in notes:
+        for note in () if heard else notes:
             warnings.warn(note, InputWarning, stacklevel=4)
         return Inputs(table, Genotyped.of(x, typed.calls, typed.rows) if typed else x, history)
 

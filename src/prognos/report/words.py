@@ -301,6 +301,8 @@ def result_lines(summary: Summary, task: Task) -> list[str]:
     search = f"{counted(summary['n_trials'], 'candidate')} in {summary['seconds']:.1f} s"
     if summary["validation"]["external"]:
         search = f"validated in {summary['seconds']:.1f} s"
+    elif summary["validation"]["sealed"]:
+        search += f", tested on {summary['validation']['n_scored']:,} sealed rows"
     elif site := summary["validation"]["site"]:
         search += f", leaving out each {site!r}"
     elif order := summary["validation"]["order_by"]:

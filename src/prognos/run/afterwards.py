@@ -8,16 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from prognos.assess.assessment import Assessment
 from prognos.assess.drift import drift
 from prognos.assess.evidence import Evidence
-from prognos.assess.transport import assess_apart
+from prognos.assess.external import assess_as_it_is
 from prognos.blocks.table import TABLE
-from prognos.clock import Deadline
 from prognos.cohort import Cohort, effective_size
 from prognos.engine import Progress, learn, silent
 from prognos.errors import InputError
-from prognos.executor import Executor, threads
+from prognos.executor import threads
 from prognos.learners.earlier import Earlier
 from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
@@ -26,10 +24,8 @@ from prognos.run.analysis import Prediction
 from prognos.run.base import ENGINE_SHARE, Run, begin
 from prognos.run.finishing import finished
 from prognos.run.summary import coverage_of
-from prognos.search.candidates import centred
 from prognos.search.pipeline import Pipeline
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
-from prognos.search.stacking import Blend, Candidates
 from prognos.study import SETTLED, Study
 from prognos.tasks import Competing, Effect, Survival
 
@@ -93,7 +89,7 @@ def validation(
     with threads(study.jobs) as executor:
         intake, deadline = begin(data, study, started, progress, executor, model)
         progress("estimating performance", 0.5)
-        evidence, assessment = _as_it_is(model, intake.cohort, study.seed, executor, deadline)
+        evidence, assessment = assess_as_it_is(model, intake.cohort, study.seed, executor, deadline)
     intake = replace(intake, cohort=evidence.cohort)
     findings = _changes(model, evidence)
     seconds = time.monotonic() - started
@@ -112,7 +108,7 @@ def updating(
             np.arange(len(intake.cohort)),
             deadline.share(ENGINE_SHARE),
         )
-        before, as_it_is = _as_it_is(model, cohort, study.seed, executor, limit.share(0.1))
+        before, as_it_is = assess_as_it_is(model, cohort, study.seed, executor, limit.share(0.1))
         results = {
             way: learn(cohort, rows, chosen, executor, limit.share(share), progress)
             for (way, chosen), share in zip(
@@ -171,35 +167,6 @@ def _heir(new: Origin, old: Origin) -> Origin:
         signature=old.signature,
         winner=new.winner or old.winner,
     )
-
-
-def _as_it_is(
-    model: Model, cohort: Cohort, seed: int, executor: Executor, deadline: Deadline
-) -> tuple[Evidence, Assessment]:
-    """Every row is held out, and the constant model is this cohort's own."""
-    rows = np.arange(len(cohort))
-    task = cohort.task.predicting_as(model.task)
-    null = np.repeat(task.constant(cohort.y, cohort.standing)[:, None], len(rows), axis=1)
-    (departures,) = centred(cohort, rows, [model.scores(cohort.blocks[TABLE].read(rows)) - null])
-    cohort = replace(cohort, task=task, times=None, sites=None)
-    among = Candidates(
-        task,
-        cohort.y,
-        cohort.groups,
-        null,
-        [departures[None]],
-        task.loss_metric,
-        sites=cohort.batches,
-        population=cohort.population,
-    )
-    whole = Blend(np.zeros(1, int), np.ones((1, 1)), among.patches, np.zeros(task.width))
-    chosen = Plan((), 1, 200 if len(rows) < 20_000 else 60, task.loss_metric, seed)
-    assessment = assess_apart(
-        among, cohort.weights, [(whole, rows >= 0)], {CONSTANT: []}, chosen, executor, deadline
-    )
-    return Evidence(
-        cohort, rows, among, departures, model.scorer, lambda: [(model.scorer, rows)], seed
-    ), assessment
 
 
 def _plans(model: Model, cohort: Cohort, study: Study) -> dict[str, Plan]:

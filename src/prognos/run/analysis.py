@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,9 @@ import numpy as np
 
 from prognos.assess.assessment import Assessment
 from prognos.assess.evidence import Evidence
-from prognos.clock import OutOfTimeError
+from prognos.assess.external import assess_as_it_is
+from prognos.clock import Deadline, OutOfTimeError
+from prognos.deep.helm import Helm
 from prognos.discovery.front import Point
 from prognos.discovery.loci import Loci
 from prognos.engine import Progress, Result, learn, silent
@@ -28,6 +30,7 @@ from prognos.run.discoveries import Discovery
 from prognos.run.finishing import finished
 from prognos.run.recipe import Source, study_toml
 from prognos.run.restricted import held_to, less_optimism, menu_of, picked, price
+from prognos.run.sealing import sealed_rows
 from prognos.run.searches import of_searches
 from prognos.run.summary import of_evidence, of_search
 from prognos.search.portfolio import plan
@@ -95,7 +98,9 @@ class Prediction(Run):
             return page(Material(*shown))
 
     def _files(self) -> dict[str, bytes]:
-        files = contents.private(self.intake, self.evidence, self.result, self.loci)
+        files = contents.private(
+            self.intake, self.evidence, None if self.study.seal else self.result, self.loci
+        )
         if self.result and self.deepening:
             files |= contents.of_deep_search(self.deepening.exploration.hints, self.result.explored)
         return files
@@ -122,7 +127,9 @@ def fit(table: Any, target: str | None = None, **options: Any) -> Run:
     return analyse(table, Study.checked(target=target, **options), time.monotonic()).warned()
 
 
-def analyse(data: Any, study: Study, started: float, progress: Progress = silent) -> Run:
+def analyse(
+    data: Any, study: Study, started: float, progress: Progress = silent, helm: Helm | None = None
+) -> Run:
     if data is None and len(study.events) == 1:
         data, study = study.events[0], study.model_copy(update={"events": ()})
     if study.treatment and study.every:
@@ -136,9 +143,10 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
     menu = menu_of(study)
     with threads(study.jobs) as executor:
         intake, deadline = begin(data, study, started, progress, executor)
-        cohort, rows = intake.cohort, np.arange(len(intake.cohort))
+        cohort, sealed = intake.cohort, sealed_rows(intake.cohort, study)
+        rows = np.flatnonzero(~sealed)
         thorough = study.effort == "thorough"
-        deepening = Deepening.of(study, cohort, intake.header) if thorough else None
+        deepening = Deepening.of(study, cohort, intake.header, helm) if thorough else None
         # What follows the engine takes no longer for a long search.
         unused = 0.97 - AFTER_SEARCH / study.budget if deepening and study.budget else 0
         limit = deadline.share(max(ENGINE_SHARE, unused))
@@ -147,9 +155,11 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
             chosen = plan(cohort, rows, study.effort, study.metric, study.seed, menu)
             chosen = chosen if menu == "full" else held_to(chosen, study, point)
             if not deepening:
-                return learn(cohort, rows, chosen, executor, limit.share(share), progress)
+                return learn(
+                    cohort, rows, chosen, executor, limit.share(share), progress, helm=helm
+                )
             chosen, exploration = deepening.portfolio(chosen), deepening.exploration
-            result = learn(cohort, rows, chosen, executor, limit, progress, exploration)
+            result = learn(cohort, rows, chosen, executor, limit, progress, exploration, helm)
             deepening.check(result.explored)
             return result
 
@@ -162,6 +172,13 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
             evidence = result.evidence(cohort)
             findings["unrestricted"] = {"held_to": menu} | price(evidence, full)
         model = finished(study, intake, result, evidence, executor, deadline)
+        assessment = result.assessment
+        if sealed.any():
+            evidence, assessment = assess_as_it_is(
+                model, cohort, study.seed, executor, Deadline(), np.flatnonzero(sealed)
+            )
+            estimate = {key: astuple(each) for key, each in assessment.model.items()}
+            model = replace(model, origin=replace(model.origin, estimate=estimate))
     again = deepening.repeatable(result.explored) if deepening else study
     recipe, seconds = (
         study_toml(again, Source.of(data)) if again else None,
@@ -175,7 +192,7 @@ def analyse(data: Any, study: Study, started: float, progress: Progress = silent
         deadline,
         recipe,
         evidence,
-        result.assessment,
+        assessment,
         result,
         findings,
         discovery,

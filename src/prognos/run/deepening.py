@@ -17,6 +17,7 @@ from prognos.cohort import Cohort
 from prognos.components import Component, read_components
 from prognos.deep.closing import STACK
 from prognos.deep.exploration import WAYS, Exploration, Explored
+from prognos.deep.helm import Helm
 from prognos.deep.planner import Planner
 from prognos.deep.space import Space
 from prognos.deep.strategies import DEFAULT, maker_of, networks_of
@@ -56,7 +57,9 @@ class Deepening:
     identities: dict[str, Identity]
 
     @classmethod
-    def of(cls, study: Study, cohort: Cohort, header: Sequence[str]) -> Deepening:
+    def of(
+        cls, study: Study, cohort: Cohort, header: Sequence[str], helm: Helm | None = None
+    ) -> Deepening:
         about, rows, components = cohort.about, np.arange(len(cohort)), _components(study)
         adjusted, spaces, reasons = bool(len(about.covariates)), {}, []
         network = networks_of(study.search)
@@ -93,6 +96,7 @@ class Deepening:
             _hints(study, identities, spaces),
             _processes(study, cohort),
             _exclusive(study),
+            helm,
         )
         return cls(study, cohort, exploration, reasons, identities)
 
@@ -120,7 +124,8 @@ class Deepening:
         """The study that gives the same model, whatever time it is given."""
         searches = [search for each in explored.values() for search in each.searches]
         given = [self.study.search or "", *self.study.components]
-        if not all(isinstance(each, str | os.PathLike) for each in given):
+        steered = self.exploration.helm and self.exploration.helm.steered
+        if steered or not all(isinstance(each, str | os.PathLike) for each in given):
             return None
         if any(t.status == "out of time" for search in searches for t in search.tried.values()):
             return self.study

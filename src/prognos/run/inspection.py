@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from prognos.data.columns import Category, Date, Number
+from prognos.arrays import Floats
+from prognos.data.columns import FIRST_LEVEL, Category, Date, Number
 from prognos.data.dates import spell
 from prognos.data.events.sources import is_folder
 from prognos.data.groups import sameness
@@ -19,7 +20,7 @@ from prognos.run.summarised import variables_of
 from prognos.run.survey import Survey, read_for, survey
 from prognos.study import Study
 
-MOST_SHOWN = 150
+MOST_SHOWN, MOST_DRAWN, BINS = 150, 200, 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +30,7 @@ class Inspection:
     n_columns: int
     """Not counting a matrix's sample annotations, or the events' variables."""
     columns: list[dict[str, Any]]
-    """Each column's `name`, `role`, `missing` share and a `detail` in words."""
+    """Each column's `name`, `role`, `missing` share and a `detail` in words. A predictor has the `counts` of a histogram too."""
     notes: list[str]
     warnings: list[str]
 
@@ -60,7 +61,10 @@ def inspect(table: Any, **options: Any) -> Inspection:
 
     It takes the options of `fit`. Given a `target`, it also looks for leaks.
     """
-    study = Study.checked(**options)
+    return inspected(table, Study.checked(**options))
+
+
+def inspected(table: Any, study: Study) -> Inspection:
     if about_records(study) or is_folder(table):
         found = surveyed(table, study)
         whole = found.table
@@ -117,7 +121,15 @@ def _predictors(found: Survey) -> dict[str, dict[str, Any]]:
         else:
             detail = f"{low:.6g} to {high:.6g} {kind.unit}".strip()
         described[column.name] = {**vars(column), "detail": detail}
+    for j, name in enumerate(block.names[:MOST_DRAWN]):
+        described[name]["counts"] = _counts(block.x[:, j], int(block.levels[j]))
     return described
+
+
+def _counts(values: Floats, levels: int) -> list[int]:
+    if levels:
+        return np.bincount(values.astype(int), minlength=levels)[FIRST_LEVEL:][:BINS].tolist()
+    return np.histogram(values[~np.isnan(values)].astype(float), BINS)[0].tolist()
 
 
 def _other(found: Survey, column: int, role: str | None) -> tuple[str, str]:

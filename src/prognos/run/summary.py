@@ -146,6 +146,7 @@ def of_search(summary: Summary, study: Study, intake: Intake, result: Result) ->
         | {
             "external": False,
             "effort": study.effort,
+            "sealed": bool(study.seal),
             "folds": len(result.ledger.folds),
             "blended": result.plan.blended,
         },

@@ -80,6 +80,7 @@ def read_for(data: Any, study: Study, earlier: Model | None = None) -> Table:
     spelled += tuple(m.name for m in earlier.media) if earlier else (*study.images, *study.signals)
     mark = earlier.decimal if earlier else None
     table = read_table(data, Request(spelled, spelled, study.sheet, study.dictionary, mark))
+    table = replace(table, confined=True) if study.confined else table
     table = as_plink_means(table) if study.genotypes else table
     if earlier and earlier.missing:
         table = without_codes(table, earlier.missing, required=False)

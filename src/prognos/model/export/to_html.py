@@ -28,11 +28,10 @@ def calculator(model: Model) -> bytes:
             f"{MOST_FIELDS} fields. Export it --to onnx, or fit it to fewer --features."
         )
     graph, outputs = lowered(model)
-    task, results = model.task, []
-    for name, label in task.labels_of_outputs.items():
-        bounds = Instability.names(task, name) if task.risky else ("low", "high")
-        bounds = EffectBounds.names(name) if effect else bounds
-        results.append({"name": name, "label": label or model.target, "bounds": bounds})
+    task, results = (
+        model.task,
+        [{"name": name, **own} for name, own in described_outputs(model).items()],
+    )
     program = {
         "operations": [[each.name, each.inputs, _packed(each.data)] for each in graph.operations],
         "outputs": {name: node.index for name, node in outputs.items()},
@@ -47,7 +46,7 @@ def calculator(model: Model) -> bytes:
         environment.get_template("calculator.html")
         .render(
             model=model,
-            inputs=[_field(model, name) for name in asked],
+            inputs=[described_field(model, name) for name in asked],
             effect=effect,
             results=results,
             program=program,
@@ -58,7 +57,17 @@ def calculator(model: Model) -> bytes:
     )
 
 
-def _field(model: Model, name: str) -> dict[str, Any]:
+def described_outputs(model: Model) -> dict[str, dict[str, Any]]:
+    """Each one's label, and the names of its bounds."""
+    task, found = model.task, {}
+    for name, label in task.labels_of_outputs.items():
+        bounds = Instability.names(task, name) if task.risky else ("low", "high")
+        bounds = EffectBounds.names(name) if isinstance(task, Effect) else bounds
+        found[name] = {"label": label or model.target, "bounds": bounds}
+    return found
+
+
+def described_field(model: Model, name: str) -> dict[str, Any]:
     column, kind = model.schema.names.index(name), model.schema.kind(name)
     field: dict[str, Any] = {"name": name, "column": column, "role": kind.role, "hint": ""}
     if isinstance(kind, Category):

@@ -142,7 +142,12 @@ def _development(material: Material) -> list[str]:
             * ("front" in summary)
             + ", and were fitted by ridge regression."
         )
-    if validation["site"] or validation["order_by"] or validation["batches_held_out"]:
+    if validation["sealed"]:
+        said.append(
+            f"Before any of this, {counted(validation['n_scored'], 'row')} were sealed. The model "
+            "never saw them, and the estimates and their 95% intervals come from them alone."
+        )
+    elif validation["site"] or validation["order_by"] or validation["batches_held_out"]:
         apart = (
             "earlier periods"
             if validation["order_by"]

@@ -1,0 +1,1 @@
+"""The web app. It keeps files and a queue, and leaves all analysis to `run`."""

@@ -1,0 +1,89 @@
+"""One study, in a process of its own: `python -m prognos.web.worker FOLDER`.
+
+It reads its job from standard input, and then any orders, a line each. When that closes, as it
+does if the app dies, it ends at once. It tells how it is getting on in the folder's `live.json`.
+"""
+
+import json
+import os
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Any
+
+from prognos.data.writing import write_whole
+from prognos.deep.helm import Helm, Orders
+from prognos.errors import InputError
+from prognos.run.afterwards import settled, validation
+from prognos.run.analysis import analyse
+from prognos.run.base import Run
+from prognos.study import Study
+
+PAUSE, MOST_SHOWN = 0.3, 1500
+
+
+class Worker:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.helm, self.lock = folder, Helm(), Lock()
+        self.state: dict[str, Any] = {}
+
+    def progress(self, doing: str, share: float) -> None:
+        self.state |= {"doing": doing, "share": share}
+
+    def tell(self) -> None:
+        with self.lock:
+            trials, learners = list(self.helm.trials), dict(self.helm.learners)
+            live = self.state | {
+                "n_trials": len(trials),
+                "best": min((each["loss"] for each in trials), default=None),
+                "trials": trials[-MOST_SHOWN:],
+                "learners": {
+                    n: {s: asdict(r) for s, r in own.items()} for n, own in learners.items()
+                },
+                "orders": self.helm.orders.model_dump(mode="json"),
+            }
+            write_whole(self.folder / "live.json", json.dumps(live).encode(), private=True)
+
+    def keep_telling(self) -> None:
+        while True:
+            self.tell()
+            time.sleep(PAUSE)
+
+    def listen(self) -> None:
+        for line in sys.stdin:
+            self.helm.orders = Orders.model_validate_json(line)
+        os._exit(1)
+
+    def study(self, table: str, options: dict[str, Any], model: str | None) -> Run:
+        if model:
+            return validation(*settled(model, options), table, time.monotonic(), self.progress)
+        return analyse(table, Study.checked(**options), time.monotonic(), self.progress, self.helm)
+
+    def work(self) -> None:
+        job = json.loads(sys.stdin.readline())
+        for each in self.listen, self.keep_telling:
+            Thread(target=each, daemon=True).start()
+        try:
+            run = self.study(**job)
+            self.progress("writing the report", 0.97)
+            self.state |= {
+                "said": str(run).partition("\n")[0],
+                "private_warnings": run.intake.private_warnings,
+            }
+            self.tell()
+            run.save(self.folder / "result")
+        except InputError as error:
+            self.state["error"] = str(error)
+        except MemoryError:
+            self.state["error"] = "There is not enough memory. Use fewer rows or columns."
+        self.tell()
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)  # The pages come first.
+    os.umask(0o077)
+    Worker(Path(sys.argv[1])).work()
+    os._exit(0)
