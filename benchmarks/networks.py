@@ -1,17 +1,19 @@
 """Whether each network earns a place in a portfolio, and architecture search against chance."""
 
 import argparse
+import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from accuracy import geometric_mean
+from media import pictures
+from PIL import Image
 from strategies import Lone
 from tables import Split, split
 
@@ -104,15 +106,28 @@ def courses(args: argparse.Namespace) -> None:
     )
 
 
-def searched(args: argparse.Namespace, case: tuple[str, int]) -> dict:
-    """One search of heartbeats, for the same modelled seconds whatever the way."""
-    beats = pd.read_csv(args.folder / "images" / "ecg5000_train.csv.gz")
-    beats["label"] = beats.label.clip(upper=3).astype(str)
+def heartbeats(folder: Path, scratch: Path) -> tuple[pd.DataFrame, dict]:
+    beats = pd.read_csv(folder / "ecg5000_train.csv.gz")
+    y = beats.pop("label").clip(upper=3)
+    return beats.assign(y=y), {"signals": f"{beats.columns[0]}:{beats.columns[-1]}"}
+
+
+def chests(folder: Path, scratch: Path) -> tuple[pd.DataFrame, dict]:
+    """At half their size, so that a search can try many networks."""
+    table = pictures(folder / "pneumoniamnist.npz", scratch, "train", "val")
+    for path in table.scan:
+        Image.open(path).reduce(2).save(path)
+    return table, {"images": "scan", "image_model": "none"}
+
+
+def searched(
+    args: argparse.Namespace, table: pd.DataFrame, options: dict, case: tuple[str, int]
+) -> dict:
+    """One search, for the same modelled seconds whatever the way."""
     (way, seed), started = case, time.process_time()
-    held = np.random.default_rng(seed).permutation(len(beats)) % 3 == 0
-    samples = beats.columns.drop("label")
-    data = Split("multiclass", "label", None, beats[~held], beats[held])
-    lone = Lone(data, signals=f"{samples[0]}:{samples[-1]}", search=way)
+    held = np.random.default_rng(seed).permutation(len(table)) % 3 == 0
+    data = Split("multiclass", "y", None, table[~held], table[held])
+    lone = Lone(data, len(table), **options, search=way)
     search = lone.start(maker_of(way)(lone.space, generator(seed)), "rounds", seed)
     lone.advance(search, args.cost)
     found = {
@@ -125,10 +140,10 @@ def searched(args: argparse.Namespace, case: tuple[str, int]) -> dict:
 
 
 def search(args: argparse.Namespace) -> None:
-    with ProcessPoolExecutor(args.jobs) as pool:
-        found = pd.DataFrame(
-            pool.map(partial(searched, args), product(args.ways, range(args.seeds)))
-        )
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(args.jobs) as pool:
+        data = (heartbeats if args.heartbeats else chests)(args.folder / "images", Path(scratch))
+        cases = [(way, seed) for seed in range(args.seeds) for way in args.ways]
+        found = pd.DataFrame(pool.map(partial(searched, args, *data), cases))
     print(found.round(4).to_string(), found.groupby("way").mean().round(4), sep="\n")
 
 
@@ -145,7 +160,8 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--ways", nargs="+", default=["neural", "neural:random"])
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--cost", type=float, default=60)
+    parser.add_argument("--cost", type=float, default=150)
+    parser.add_argument("--heartbeats", action="store_true", help="search on these, not on X-rays")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     warnings.simplefilter("ignore")

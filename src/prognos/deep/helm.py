@@ -1,4 +1,4 @@
-"""A person's view of a search as it runs, and their hand on it (after ATMSeer, Wang and others 2019)."""
+"""A person's view of a running search, and their hand on it (ATMSeer; Wang and others 2019)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -30,7 +30,10 @@ class Inspection:
     n_columns: int
     """Not counting a matrix's sample annotations, or the events' variables."""
     columns: list[dict[str, Any]]
-    """Each column's `name`, `role`, `missing` share and a `detail` in words. A predictor has the `counts` of a histogram too."""
+    """Each column's `name`, `role`, `missing` share and a `detail` in words.
+
+    A predictor has the `counts` of a histogram too.
+    """
     notes: list[str]
     warnings: list[str]
 

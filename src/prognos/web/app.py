@@ -42,7 +42,7 @@ def application(home: Path, token: str, port: int) -> Guard:
     app = FastAPI(
         title="Prognos",
         version=version("prognos"),
-        description="Give the printed token as `Authorization: Bearer TOKEN`. A refusal has a `detail` in plain words.",
+        description="Give the printed token as `Authorization: Bearer TOKEN`.",
         openapi_url="/api/openapi.json",
         docs_url=None,  # Those pages load their scripts from the network.
         redoc_url=None,
@@ -79,7 +79,7 @@ def serve(home: Path, port: int | None, browser: bool) -> None:
             timeout_graceful_shutdown=2,
         )
         address = f"http://127.0.0.1:{port}/?token={token}"
-        print(f"Prognos is at {address}\nPress Ctrl-C to stop it.", flush=True)
+        print(f"Prognos is running until you press Ctrl-C. Open {address}", flush=True)
         if browser:
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
         uvicorn.Server(config).run([listener])
