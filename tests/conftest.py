@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 from cohorts import OUTCOMES, TARGETS, clinic
@@ -7,10 +8,24 @@ from playwright.sync_api import sync_playwright
 
 import prognos
 from prognos import executor
+from prognos.learners.boosting import Boosting
+from prognos.learners.network import Network
+from prognos.search import portfolio
 
 # Each worker has a core. Further threads would only wait for each other, unless a test asks.
 if "PYTEST_XDIST_WORKER" in os.environ:
     executor.cores = lambda: 1
+
+
+def briefer(*given, whole=portfolio._pipeline):
+    """Boosting and networks get a third of their rounds, which tiny cohorts do not miss."""
+    pipeline = whole(*given)
+    if isinstance(pipeline.learner, Boosting | Network):
+        return replace(pipeline, learner=pipeline.learner.shortened(0.3))
+    return pipeline
+
+
+portfolio._pipeline = briefer
 
 
 @pytest.fixture(autouse=True)

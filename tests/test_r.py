@@ -15,7 +15,7 @@ n <- 120
 df <- data.frame(age = rnorm(n, 60, 10), stage = factor(sample(c(1, 2, 10), n, TRUE)))
 df$`the salt` <- sample(c("NA", "K", NA), n, TRUE)
 df$age[1:9] <- NA
-onset <- rexp(n, exp(2 * (df$stage == 2)))
+onset <- rexp(n, exp(3 * (df$stage == 2) - 1))
 cause <- factor(sample(c(1, 2, 2, 3, 3), n, TRUE), labels = c("alive", "relapse", "death"))
 df$outcome <- survival::Surv(onset, cause)
 fit <- prognos_fit(df, target = "outcome", effort = "quick", horizons = c(0.2, 0.5),

@@ -10,13 +10,16 @@ prognos_fit <- function(df, target = NULL, ..., out = tempfile("prognos-run-")) 
     columns <- follow_up(target, nrow(df))
     named <- utils::tail(make.unique(c(names(df), names(columns))), length(columns))
     df[named] <- columns
-    options <- c(options, as.list(stats::setNames(named, names(columns))), censored = "censored")
+    options <- c(options, as.list(stats::setNames(named, names(columns))))
+    if ("censored" %in% columns$event) options$censored <- "censored"
   } else {
     options$target <- target
-    options$task <- if (is.null(options$task) && length(target) && is.factor(df[[target]])) "multiclass" else options$task
+    if (length(target) && is.factor(df[[target]]) && is.null(options$task)) {
+      options$task <- if (nlevels(droplevels(df[[target]])) > 2) "multiclass" else "binary"
+    }
   }
   said <- call_prognos("fit", list(df), c(options, out = out))
-  structure(list(folder = normalizePath(out), said = said), class = "prognos")
+  structure(list(folder = normalizePath(out), said = said, id = options[["id"]]), class = "prognos")
 }
 
 predict.prognos <- function(object, newdata, ...) {
@@ -26,6 +29,7 @@ predict.prognos <- function(object, newdata, ...) {
   found <- utils::read.csv(out, check.names = FALSE, colClasses = "character", na.strings = "", encoding = "UTF-8")
   numeric <- grepl("^(p_|risk_|low|high|effect|free_until|time$)", names(found))
   numeric <- numeric | (grepl("^prediction", names(found)) & !any(startsWith(names(found), "p_")))
+  numeric <- numeric & !names(found) %in% object$id
   found[numeric] <- lapply(found[numeric], as.numeric)
   flags <- startsWith(names(found), "in_")
   found[flags] <- lapply(found[flags], as.logical)
@@ -60,6 +64,10 @@ call_prognos <- function(command, inputs, options) {
   dir.create(scratch, mode = "0700")
   on.exit(unlink(scratch, recursive = TRUE))
   as_word <- function(value, name) {
+    if (is.matrix(value)) value <- as.data.frame(value)
+    if (is.list(value) && !is.data.frame(value)) {
+      return(unlist(Map(as_word, value, make.unique(rep(name, length(value)), "-"))))
+    }
     if (!is.data.frame(value)) return(format(value, digits = 15, scientific = FALSE, trim = TRUE, justify = "none"))
     path <- file.path(scratch, paste0(name, ".rds"))
     saveRDS(as.data.frame(value)[!vapply(value, inherits, TRUE, "Surv")], path, version = 2)
@@ -67,7 +75,10 @@ call_prognos <- function(command, inputs, options) {
   }
   flag <- function(value, name) {
     spelled <- gsub("_", "-", name)
-    if (is.logical(value)) paste0(if (value) "--" else "--no-", spelled) else paste0("--", spelled, "=", as_word(value, name))
+    if (is.logical(value) && !name %in% c("positive", "control", "censored")) {
+      return(paste0(if (value) "--" else "--no-", spelled))
+    }
+    paste0("--", spelled, "=", as_word(value, name))
   }
   options <- Filter(length, options)
   words <- c(command, vapply(inputs, as_word, "", "table"), unlist(Map(flag, options, names(options))))

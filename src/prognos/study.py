@@ -18,7 +18,9 @@ from prognos import durations
 from prognos.errors import InputError, did_you_mean
 
 Name = Annotated[str, BeforeValidator(str)]
-Span = Annotated[Name, BeforeValidator(lambda v: ",".join(v) if isinstance(v, list | tuple) else v)]
+Span = Annotated[
+    Name, BeforeValidator(lambda v: ",".join(map(str, v)) if isinstance(v, list | tuple) else v)
+]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Codes = Annotated[
     Names,
@@ -394,19 +396,24 @@ class Study(BaseModel):
         if not timed or len(timed) < len(found):
             return given
         seconds = durations.SECONDS
-        unit = given.get("horizon_unit") if given.get("horizon_unit") in seconds else None
+        unit = given.get("horizon_unit") if str(given.get("horizon_unit")) in seconds else None
         unit = unit or min((own for _, own in timed), key=seconds.__getitem__)
         horizons = [round(amount * seconds[own] / seconds[unit], 9) for amount, own in timed]
         return given | {"horizons": horizons, "horizon_unit": unit}
 
+    def without_backbones(self) -> Study:
+        """For a look at the data, which should neither wait for embeddings nor cache them."""
+        used = {"image_model": self.images, "text_model": self.text}
+        return self.model_copy(update={name: "none" for name in used if used[name]})
+
     @classmethod
-    def checked(cls, **options: Any) -> Study:
+    def checked(cls, /, **options: Any) -> Study:
         """A study from these options, or an `InputError` about the first that is wrong."""
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
             fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-            name = str(fault["loc"][0])
+            name = str(next(iter(fault["loc"]), "horizons"))
             if fault["type"] == "extra_forbidden":
                 message = f"There is no option {name!r}. {did_you_mean(name, cls.model_fields)}"
             else:

@@ -120,10 +120,18 @@ def test_users_text_stays_text_in_the_calculator(tab, tmp_path):
     assert not tab.query_selector("img")
 
 
-def test_every_form_can_be_lowered_unless_it_holds_rows_or_code():
+def test_every_form_can_be_lowered_unless_it_holds_rows_or_code_or_reads_media():
     lowered = tuple(FORMS[name] for name in lower.__code__.co_names if name in FORMS)
     others = {name for name, kind in FORMS.items() if not issubclass(kind, lowered)}
-    assert others == {"Nearest", "Borrowed"}
+    assert others == {
+        "Nearest",
+        "Borrowed",
+        "Wired",
+        "IfPresent",
+        "Convolutions",
+        "Tuned",
+        "UnitRows",
+    }
 
 
 def test_the_command_exports_and_names_a_missing_extra(run, tmp_path, capsys, monkeypatch):

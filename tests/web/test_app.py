@@ -41,6 +41,7 @@ def page(browser, server):
         ),
     )
     page.goto(server.address)
+    page.wait_for_url(f"{server.root}/")
     yield page
     page.context.close()
     assert not faults
@@ -66,7 +67,6 @@ def verdict(page):
 
 
 def test_a_diagnosis_from_upload_to_deletion_by_keyboard(page, server, tmp_path):
-    assert "token" not in page.url
     (file,) = saved(tmp_path, cohort=TABLE)
     tab_to(page, page.locator("input[type=file]"))
     with page.expect_file_chooser() as chooser:
@@ -188,6 +188,7 @@ def test_a_steered_search_obeys_survives_a_crash_and_is_scored_on_sealed_rows(br
         assert server.api.get(f"/runs/{id}").json()["status"] == "interrupted"
         assert not (tmp_path / "web" / id / "result").exists()
         page.goto(server.address)
+        page.wait_for_url(f"{server.root}/")
         page.goto(f"{server.root}/#/study/{id}")
         page.get_by_role("button", name="Resume").click()
         page.get_by_label("Keep trying NaiveBayes").click(**SLOW)
@@ -259,6 +260,11 @@ def test_no_name_in_a_request_or_a_table_leads_out_of_the_studys_folder(server, 
         assert (
             cause in server.api.put(f"/cohorts/{asked['cohort']}/files/{name}", content=b"x").text
         )
+
+
+def test_too_few_events_cannot_be_sealed():
+    with pytest.raises(prognos.InputError, match="sets too few aside"):
+        prognos.fit(clinic(200).assign(died=np.arange(200) < 8), "died", seal=0.2)
 
 
 def test_the_command_that_is_shown_means_the_same_study():

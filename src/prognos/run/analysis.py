@@ -77,7 +77,8 @@ class Prediction(Run):
             )
             if self.result:
                 summary = of_search(summary, self.study, self.intake, self.result)
-            if self.result and self.discovery:
+            # Its figures come from the rows that a person may have steered by.
+            if self.result and self.discovery and not self.study.seal:
                 summary |= self.discovery.summary(self.result, executor, self.deadline)
         if self.result and self.deepening:
             summary["search"] = of_searches(self.deepening, self.result.explored)

@@ -68,6 +68,7 @@ def inspect(table: Any, **options: Any) -> Inspection:
 
 
 def inspected(table: Any, study: Study) -> Inspection:
+    study = study.without_backbones()
     if about_records(study) or is_folder(table):
         found = surveyed(table, study)
         whole = found.table

@@ -16,7 +16,9 @@ def suggested_learners(data: Any, study: Study) -> list[str]:
     """Those that lead the warm start of a deep search."""
     if study.treatment:
         return []
-    plain = study.model_copy(update={"effort": "thorough", "template": None, "search": None})
+    plain = study.without_backbones().model_copy(
+        update={"effort": "thorough", "template": None, "search": None}
+    )
     intake = take_in(data, plain)
     hints = Deepening.of(plain, intake.cohort, intake.header).exploration.hints
     learners = Counter(

@@ -16,9 +16,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from prognos.data.writing import write_whole
 from prognos.errors import InputError
 from prognos.web import cohorts, models, runs
-from prognos.web.guard import Guard
+from prognos.web.guard import Guard, forwarding
 from prognos.web.queue import Queue
 from prognos.web.store import NotFoundError, Store, TooLargeError
 
@@ -81,7 +82,10 @@ def serve(home: Path, port: int | None, browser: bool) -> None:
         address = f"http://127.0.0.1:{port}/?token={token}"
         print(f"Prognos is running until you press Ctrl-C. Open {address}", flush=True)
         if browser:
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            # On the browser's command line, other users of the machine could read the token.
+            page = home.expanduser().resolve() / "web" / "open.html"
+            write_whole(page, forwarding(address).encode(), private=True)
+            Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
         uvicorn.Server(config).run([listener])
 
 

@@ -5,7 +5,7 @@ from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prognos.data import limits
@@ -52,7 +52,8 @@ class Guard:
         if headers.get("origin", f"http://{host}") != f"http://{host}":
             return _refusal(403, "Another site's page may not use Prognos.")
         if request.scope["path"] == "/" and self._is_token(request.query_params.get("token")):
-            welcome = RedirectResponse("/", 303)
+            # After a redirect from elsewhere, a browser would hold the strict cookie back.
+            welcome = HTMLResponse(forwarding("/"))
             welcome.set_cookie(cookie, self.token, httponly=True, samesite="strict")
             return welcome
         given = headers.get("authorization", "").removeprefix("Bearer ") or request.cookies.get(
@@ -71,6 +72,10 @@ class Guard:
 
     def _is_token(self, given: str | None) -> bool:
         return compare_digest((given or "").encode(errors="replace"), self.token.encode())
+
+
+def forwarding(address: str) -> str:
+    return f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">'
 
 
 def _refusal(status: int, why: str) -> Response:

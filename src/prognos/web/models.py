@@ -34,7 +34,7 @@ class Patients(BaseModel, extra="forbid"):
 
 class Predictions(BaseModel):
     predictions: list[dict[str, Value]]
-    explanations: list[dict[str, Value]] = []
+    explanations: list[dict[str, Value | dict[str, float]]] = []
     warnings: list[str]
 
 
@@ -107,9 +107,17 @@ def _predicted(model: Model, asked: Patients, folder: Path) -> dict[str, Any]:
         "predictions": _rows(model.columns(table, notes=notes)),
         "warnings": notes,
     }
-    return found | (
-        {"explanations": _rows(model.explanations(table, notes=[]))} if asked.explain else {}
-    )
+    return found | ({"explanations": _explained(model, table)} if asked.explain else {})
+
+
+def _explained(model: Model, table: Table) -> list[dict[str, Any]]:
+    """Contributions stand apart, since a predictor may be named like any other key."""
+    found, names = [], [*model.predictors, *model.derived]
+    for row in _rows(model.explanations(table, notes=[])):
+        start = list(row).index("baseline") + 1
+        shares = [row.pop(key) for key in list(row)[start : start + len(names)]]
+        found.append(row | {"contributions": dict(zip(names, shares, strict=True))})
+    return found
 
 
 def _table(model: Model, patients: list[dict[str, Value]]) -> Table:

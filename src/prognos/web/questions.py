@@ -9,8 +9,8 @@ from prognos.study import Study
 from prognos.web.store import Question, Store
 
 FIXED = ("out", "overwrite", "report", "jobs", "knowledge", "warm_start", "confined")
-UNSAFE = ("components", "image_model", "text_model")
-"""These name code to import, or a folder anywhere."""
+UNSAFE, BACKBONES = ("components",), ("image_model", "text_model")
+"""These name code to import; and a folder anywhere, unless they are `none`."""
 
 
 def form() -> list[dict[str, Any]]:
@@ -20,6 +20,7 @@ def form() -> list[dict[str, Any]]:
         extra: Any = field.json_schema_extra
         kinds = (field.annotation, *get_args(field.annotation))
         choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
+        choices += ["none"] * (name in BACKBONES)
         if name not in (*FIXED, *UNSAFE):
             about = {
                 "name": name,
@@ -35,7 +36,7 @@ def options_of(question: Question, store: Store) -> dict[str, Any]:
     """With a path in the cohort's folder for each file's name."""
     takes, options = {each["name"]: each["value"] for each in form()}, dict(question.options)
     for name, value in question.options.items():
-        if name in (*FIXED, *UNSAFE) and not (name.endswith("_model") and value == "none"):
+        if name in (*FIXED, *UNSAFE) or (name in BACKBONES and value != "none"):
             raise InputError(f"The option {name!r} is only for the command line.")
         if takes.get(name) == "FILE":
             paths = [str(store.file(question.cohort, each)) for each in _listed(value)]

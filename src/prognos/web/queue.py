@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -82,6 +83,7 @@ class Queue:
     def _end(self, id: str) -> None:
         if process := self._running.pop(id, None):
             process.kill()
+            _end_group(process)
             process.wait()
 
     def _is_whole(self, run: Run) -> bool:
@@ -110,6 +112,7 @@ class Queue:
                     self.store.mark(run.id, "failed", str(error))
                     continue
             process.wait()
+            _end_group(process)
             with self._changed:
                 with suppress(OSError):
                     process.communicate()
@@ -134,6 +137,13 @@ class Queue:
         )
         _send(process.stdin, job)
         return process
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    """A thorough search has processes of its own, each with a copy of the cohort."""
+    if hasattr(os, "killpg"):
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _send(pipe: IO[bytes] | None, line: str) -> None:

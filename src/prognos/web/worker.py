@@ -6,6 +6,7 @@ does if the app dies, it ends at once. It tells how it is getting on in the fold
 
 import json
 import os
+import signal
 import sys
 import time
 from dataclasses import asdict
@@ -54,6 +55,8 @@ class Worker:
     def listen(self) -> None:
         for line in sys.stdin:
             self.helm.orders = Orders.model_validate_json(line)
+        if hasattr(os, "killpg"):
+            os.killpg(os.getpid(), signal.SIGKILL)
         os._exit(1)
 
     def study(self, table: str, options: dict[str, Any], model: str | None) -> Run:
@@ -75,7 +78,7 @@ class Worker:
             self.tell()
             run.save(self.folder / "result")
         except InputError as error:
-            self.state["error"] = str(error)
+            self.state["error"] = str(error).replace(f"{Path(job['table']).parent}{os.sep}", "")
         except MemoryError:
             self.state["error"] = "There is not enough memory. Use fewer rows or columns."
         self.tell()

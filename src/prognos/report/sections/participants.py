@@ -215,6 +215,8 @@ def sample_size(material: Material) -> Blocks:
     if not (size := material.summary.get("sample_size")):
         return
     had = material.summary["n_groups"]
+    if material.summary["validation"]["sealed"]:
+        had -= len(np.unique(material.evidence.groups))
     yield Grid(
         "Riley's criteria for the size of a development cohort",
         f"For {counted(size['parameters'], 'candidate parameter')}, and the variation that the "

@@ -9,6 +9,7 @@ const QUESTIONS = {
   time: ["Time to an event", "Such as death or relapse", { time: "Length of follow-up", event: "Whether the event happened" }],
   benefit: ["Who benefits", "From a treatment", { treatment: "Column with the treatment", target: "Outcome", features: "Known before treatment" }],
 };
+const TIMED = { time: "Or the length of follow-up", event: "And whether the event happened" };
 const EFFORTS = [["quick", "Quick: seconds"], ["standard", "Standard"], ["thorough", "Thorough: minutes"]];
 const MORE = { omics: "Omics", genotypes: "Genotypes", events: "Events over time", id: "Patient or sample id", landmark: "When to predict, with events" };
 const SEALED = 0.2, MOST_SHOWN = 200;
@@ -37,12 +38,13 @@ export async function ask(signal, cohort, name, given = "{}") {
   const [offered, { files }] = await Promise.all([get("/options"), get(`/cohorts/${cohort}`)]);
   const options = JSON.parse(given), about = Object.fromEntries(offered.map((each) => [each.name, each]));
   let kind = options.treatment ? "benefit" : options.time ? "time" : options.task === "regression" ? "quantity" : "diagnosis";
-  let columns = [], turn = 0;
+  let columns = [], turn = 0, plain;
   const asked = () => ({ cohort, table: name, options });
   const box = errors(), read = errors(), command = h("pre", {}), seen = h("div", {}, h("p.quiet", {}, "Reading the table…")), hints = h("div", {});
   const [outcome, more, advanced, effort] = [h("div.fields"), h("div.fields"), h("div"), h("div.fields")];
 
   function set(changes) {
+    if ("target" in changes && kind === "diagnosis") delete options.task;
     for (const [key, value] of Object.entries(changes)) {
       if (value == null || value.length === 0 || value === about[key]?.default) delete options[key];
       else options[key] = value;
@@ -64,7 +66,8 @@ export async function ask(signal, cohort, name, given = "{}") {
   }
 
   function draw() {
-    const roles = QUESTIONS[kind][2], shown = [...Object.keys({ ...roles, ...MORE }), "effort", "seal"];
+    const roles = { ...(/\.(xls[xmb]?|ods)$/i.test(name) ? { sheet: "Sheet" } : {}), ...QUESTIONS[kind][2], ...(kind === "benefit" ? TIMED : {}) };
+    const shown = [...Object.keys({ ...roles, ...MORE }), "effort", "seal"];
     fill(outcome, Object.entries(roles).map(([key, label]) => control(key, label, null)));
     fill(more, Object.entries(MORE).map(([key, label]) => control(key, label, null)));
     const sections = Object.groupBy(offered.filter((each) => !shown.includes(each.name)), (each) => each.section);
@@ -80,26 +83,32 @@ export async function ask(signal, cohort, name, given = "{}") {
     fill(effort, field("Effort", select(EFFORTS, options.effort ?? "standard", { onchange })), steering);
   }
 
-  const complete = () => Object.keys(QUESTIONS[kind][2]).every((key) => key in options);
+  // A time to an event may stand for the outcome, and so may a code among the events.
+  const lacking = () => Object.entries(QUESTIONS[kind][2]).find(([key]) =>
+    !(key in options || (key === "target" && options.time && options.event) || (options.outcome_code && ["target", "time", "event"].includes(key))));
 
   async function refresh() {
     const mine = ++turn, current = () => mine === turn && !signal.aborted;
-    const reading = complete() ? options : { sheet: options.sheet };
     fill(hints);
     await read.guard(async () => {
-      const [equivalent, found] = await Promise.all([post("/command", asked()), post("/inspect", { ...asked(), options: reading })]).catch((error) => {
+      try {
+        if (!plain || plain.sheet !== options.sheet) {
+          plain = { ...(await post("/inspect", { ...asked(), options: { sheet: options.sheet } })), sheet: options.sheet };
+          columns = plain.columns.map((each) => each.name);
+          fill(seen, inspection(plain));
+          draw();
+        }
+        const [equivalent, found] = await Promise.all([post("/command", asked()), lacking() ? plain : post("/inspect", asked())]);
+        if (!current()) return;
+        fill(command, equivalent.command);
+        fill(seen, inspection(found));
+        const coded = found.columns.some((each) => each.role === "outcome" && each.detail.includes("a quantity"));
+        if (kind === "diagnosis" && coded && !options.task) await set({ task: "multiclass" });
+      } catch (error) {
         if (current()) throw error;
-        return [];
-      });
-      if (!current()) return;
-      fill(command, equivalent.command);
-      fill(seen, inspection(found));
-      if (!columns.length) {
-        columns = found.columns.map((each) => each.name);
-        draw();
       }
     })();
-    if (!current() || !complete() || read.textContent) return;
+    if (!current() || lacking() || read.textContent) return;
     const { learners } = await post("/suggestions", asked()).catch(() => ({ learners: [] }));
     if (!current() || !learners.length || options.template) return;
     const adopt = () => set({ effort: "thorough", template: `Standardise > ${learners.join(" | ")}` }).then(draw);
@@ -107,7 +116,7 @@ export async function ask(signal, cohort, name, given = "{}") {
   }
 
   const choose = (next) => () => {
-    const dropped = Object.keys(QUESTIONS[kind][2]).filter((key) => !(key in QUESTIONS[next][2]));
+    const dropped = Object.keys({ ...QUESTIONS[kind][2], ...TIMED }).filter((key) => !(key in QUESTIONS[next][2]));
     kind = next;
     set({ ...Object.fromEntries(dropped.map((key) => [key, null])), task: next === "quantity" ? "regression" : null });
     draw();
@@ -119,8 +128,7 @@ export async function ask(signal, cohort, name, given = "{}") {
   });
   const start = box.guard(async (event) => {
     event.preventDefault();
-    const lacking = Object.entries(QUESTIONS[kind][2]).find(([key]) => !(key in options));
-    if (lacking && !options.outcome_code) throw new Error(`Please choose: ${lacking[1].toLowerCase()}.`);
+    if (lacking()) throw new Error(`Please choose: ${lacking()[1].toLowerCase()}.`);
     location.hash = `#/study/${(await post("/runs", asked())).id}`;
   });
 

@@ -26,7 +26,7 @@ export function title({ request: { options, table, validates } }) {
 
 export async function study(signal, id, tab = "report") {
   let run = await get(`/runs/${id}`);
-  const box = errors(), body = h("div"), status = h("span"), live = watcher(id, box);
+  const box = errors(), body = h("div"), status = h("span");
   const active = () => ["queued", "running"].includes(run.status);
   const resume = box.guard(async () => {
     await post(`/runs/${id}/resume`);
@@ -35,6 +35,7 @@ export async function study(signal, id, tab = "report") {
   });
 
   async function follow() {
+    const live = watcher(id, box);
     if (active()) fill(body, live.node);
     while (active() && !signal.aborted) {
       fill(status, tag(run.status));

@@ -21,7 +21,7 @@ export async function onePatient({ id }) {
     const results = Object.entries(outputs).map(([name, { label, bounds: [low, high] }]) =>
       figure(risky ? `Risk of ${label}` : label || target, spelled(found[name]), found[low] == null ? "" : `${Math.round(100 * coverage)}% interval ${spelled(found[low])} to ${spelled(found[high])}`));
     const outside = found.in_range === false ? [`Outside the range of the study’s patients: ${found.outside.replaceAll("|", ", ")}.`] : [];
-    fill(answer, h("div.figures", {}, results), warnings([...outside, ...doubts]), drivers(why, patient),
+    fill(answer, h("div.figures", {}, results), warnings([...outside, ...doubts]), drivers(why.contributions, patient),
       why.measure_next ? h("p.quiet", {}, `Measuring ${why.measure_next} would help most.`) : null);
   });
   return h("div.pair", {},
@@ -45,10 +45,12 @@ async function withFiles(id, heading, about, action, act) {
     for (const need of needs.filter((each) => BESIDE.includes(each))) {
       controls[need] = select(names, need === "genotypes" ? rest.filter((name) => !/\.(bim|fam|pvar|psam|sample)$/i.test(name)) : rest, { multiple: true });
     }
+    if (names.some((name) => /\.(xls[xmb]?|ods)$/i.test(name))) controls.sheet = h("input", { placeholder: "If there are several" });
     const submit = box.guard(async (event) => {
       event.preventDefault();
-      const { table: own, ...others } = controls;
+      const { table: own, sheet, ...others } = controls;
       const options = Object.fromEntries(Object.entries(others).map(([need, each]) => [need, [...each.selectedOptions].map((option) => option.value)]));
+      if (sheet?.value) options.sheet = sheet.value;
       fill(done, h("p.quiet", {}, "Working…"));
       fill(done, await act({ cohort: await upload(files), table: own.value, options }).finally(() => fill(done)));
     });
