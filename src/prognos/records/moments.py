@@ -56,7 +56,8 @@ class Moments:
 
     def stepped(self, counts: Floats, every: float, log: Log) -> Moments:
         limits.check_steps(float(counts.sum()))
-        if (most := counts.max(initial=0)) > max(1000, 100 * np.median(counts), counts.sum() / 5):
+        usual = float(np.median(counts))
+        if (most := counts.max(initial=0)) > max(1000, 100 * usual, float(counts.sum()) / 5):
             raise InputError(
                 f"The patient {log.ids[self.patients[counts.argmax()]]!r} would have {most:,.0f} "
                 "steps, over 100 times as many as is usual. Check their times."

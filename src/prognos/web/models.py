@@ -135,9 +135,7 @@ def _table(model: Model, patients: list[dict[str, Value]]) -> Table:
     numbers, texts = np.full((len(patients), len(names)), np.nan), {}
     for column, name in enumerate(names):
         values = [each[name] for each in patients]
-        if name != model.id and all(
-            v is None or (type(v) in (int, float) and abs(v) < 1e300) for v in values
-        ):  # type: ignore[arg-type]
+        if name != model.id and all(map(_is_number_or_gap, values)):
             numbers[:, column] = values
         else:
             given = np.array([value is not None for value in values])
@@ -149,3 +147,9 @@ def _table(model: Model, patients: list[dict[str, Value]]) -> Table:
 def _rows(columns: dict[str, Array]) -> list[dict[str, Any]]:
     rows = zip(*(values.tolist() for values in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _is_number_or_gap(value: object) -> bool:
+    if isinstance(value, bool):
+        return False
+    return value is None or (isinstance(value, int | float) and abs(value) < 1e300)

@@ -108,8 +108,8 @@ class Queue:
                 run = self.store.runs("status = 'queued'")[-1]
                 try:
                     process = self._running[run.id] = self._start(run)
-                except (InputError, OSError) as error:
-                    self.store.mark(run.id, "failed", str(error))
+                except (InputError, OSError) as refusal:
+                    self.store.mark(run.id, "failed", str(refusal))
                     continue
             process.wait()
             _end_group(process)
