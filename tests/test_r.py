@@ -28,6 +28,9 @@ stopifnot(
   mean(found$risk_relapse_0.2[df$stage == 2]) > 2 * mean(found$risk_relapse_0.2[df$stage != 2]),
   grepl("Did you mean 'age'", tryCatch(prognos_fit(df, "agee"), error = conditionMessage))
 )
+small <- data.frame(age = df$age, stage = df$stage, early = onset < 0.3)
+guessed <- predict(prognos_fit(small, "early", effort = "quick", report = FALSE), small)$prediction
+stopifnot(is.logical(guessed), mean(guessed == small$early) > 0.7)
 """
 
 

@@ -19,7 +19,8 @@ prognos_fit <- function(df, target = NULL, ..., out = tempfile("prognos-run-")) 
     }
   }
   said <- call_prognos("fit", list(df), c(options, out = out))
-  structure(list(folder = normalizePath(out), said = said, id = options[["id"]]), class = "prognos")
+  logical <- is.character(target) && is.logical(df[[target]])
+  structure(list(folder = normalizePath(out), said = said, id = options[["id"]], logical = logical), class = "prognos")
 }
 
 predict.prognos <- function(object, newdata, ...) {
@@ -31,7 +32,7 @@ predict.prognos <- function(object, newdata, ...) {
   numeric <- numeric | (grepl("^prediction", names(found)) & !any(startsWith(names(found), "p_")))
   numeric <- numeric & !names(found) %in% object$id
   found[numeric] <- lapply(found[numeric], as.numeric)
-  flags <- startsWith(names(found), "in_")
+  flags <- startsWith(names(found), "in_") | (object$logical & names(found) == "prediction")
   found[flags] <- lapply(found[flags], as.logical)
   found
 }

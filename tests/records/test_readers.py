@@ -261,3 +261,12 @@ def test_codes_that_are_numbers_and_values_in_other_units_are_kept_apart():
     assert [each[2:] for each in listed(frame)] == [("51", None), ("52", None)]
     doses = frame.assign(itemid=51, amount=["140 mg", "0.14 g"])
     assert [each[2:] for each in listed(doses)] == [("51 (mg)", 140), ("51 (g)", 0.14)]
+
+
+def test_ids_that_look_like_decimals_never_merge_two_patients(tmp_path):
+    path = tmp_path / "labs.csv"
+    LONG.assign(patient_id=["1.1"] * 3 + ["1.10"] * 3).to_csv(path, index=False)
+    with pytest.raises(InputError, match=r"cannot be told from 1\.10.* as 1_1"):
+        listed(path)
+    LONG.assign(patient_id=["1_1"] * 3 + ["1_10"] * 3).to_csv(path, index=False)
+    assert {each[0] for each in listed(path)} == {"1_1", "1_10"}

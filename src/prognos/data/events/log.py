@@ -23,6 +23,7 @@ from prognos.durations import DATES
 from prognos.errors import InputError, counted
 
 EVENT = np.dtype([("patient", "i4"), ("variable", "i4"), ("time", "f8"), ("value", "f4")])
+DECIMAL = re.compile(r"\d+\.\d+")
 SHARDS, TOGETHER = 64, 16
 IN_MEMORY = 1 << 22
 """A larger shard goes to a temporary file, which has no name and so cannot outlive the run."""
@@ -217,6 +218,11 @@ class Log:
             key = category_key(id)
             if id is None or key in GAPS:
                 self._spelled[id] = -1
+            elif DECIMAL.fullmatch(key):
+                raise InputError(
+                    f"The patient's id {key} is read as a decimal number, so it cannot be told "
+                    f"from {key}0. In every file, write such ids as {key.replace('.', '_')}."
+                )
             elif self.wanted is not None and key not in self.wanted:
                 self._spelled[id] = -2
                 self.strangers.add(key)
