@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 import prognos
 from prognos import executor
 from prognos.learners.boosting import Boosting
+from prognos.learners.forest import Forest
 from prognos.learners.network import Network
 from prognos.search import portfolio
 
@@ -18,9 +19,9 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 
 def briefer(*given, whole=portfolio._pipeline):
-    """Boosting and networks get a third of their rounds, which tiny cohorts do not miss."""
+    """Trees and networks get a third of their length, which tiny cohorts do not miss."""
     pipeline = whole(*given)
-    if isinstance(pipeline.learner, Boosting | Network):
+    if isinstance(pipeline.learner, Boosting | Forest | Network):
         return replace(pipeline, learner=pipeline.learner.shortened(0.3))
     return pipeline
 

@@ -8,7 +8,7 @@ from cohorts import OUTCOMES, assay, outcome_of
 
 import prognos
 
-GENES = 60
+GENES = 80
 
 
 def batched(batches, task="binary", effect="means", shift=0.0, seed=0, rows=300):

@@ -79,6 +79,7 @@ def test_unmatched_samples_are_named_to_the_user_and_only_counted_in_public(tmp_
     TABLE[2:].to_csv(tmp_path / "table.csv", index=False)
     X[:-3].T.to_csv(tmp_path / "genes.csv")
     options = ["--target", "died", "--id", "sample", "--omics", tmp_path / "genes.csv"]
+    options += ["--effort", "quick"]
     assert not main(list(map(str, ["fit", tmp_path / "table.csv", *options, "--out", tmp_path])))
     lost, said = {"S-0-0", "S-0-1", "S-0-57", "S-0-58", "S-0-59"}, capsys.readouterr().err
     assert all(repr(each) in said for each in lost)
