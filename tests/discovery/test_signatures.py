@@ -14,7 +14,7 @@ def fitted(table, x, task="binary", **options):
 
 @pytest.mark.parametrize("task", ["binary", "regression", "survival"])
 def test_the_planted_genes_are_the_signature_and_point_the_right_way(task, tmp_path):
-    run = fitted(*assay(400, task=task), task, out=tmp_path)
+    run = fitted(*assay(400, 150, task=task), task, out=tmp_path)
     markers = {each["name"]: each for each in run.summary["signature"]["markers"]}
     assert set(markers) == TRUE == set(run.summary["signatures"][0])
     assert markers["g0"]["effect"] * markers["g2"]["effect"] < 0
@@ -47,8 +47,8 @@ def test_a_small_sample_is_said_to_be_too_small_to_tell():
 
 @pytest.mark.parametrize("task", ["multiclass", "regression", "competing"])
 def test_a_signature_as_the_model_asks_for_its_markers_alone(task, tmp_path):
-    run = fitted(*assay(300, task=task), task, max_features=3, out=tmp_path)
-    model, (new, x) = prognos.load(tmp_path), assay(20, seed=1, task=task)
+    run = fitted(*assay(300, 150, task=task), task, max_features=3, out=tmp_path)
+    model, (new, x) = prognos.load(tmp_path), assay(20, 150, seed=1, task=task)
     assert set(model.predictors) == TRUE == set(run.summary["signatures"][0])
     few = x[sorted(TRUE)]
     pd.testing.assert_frame_equal(model.predict(new, omics=x), model.predict(few.reset_index()))
