@@ -1,32 +1,24 @@
 import os
 import shutil
-from dataclasses import replace
 
+import brevity  # noqa: F401
 import pytest
 from cohorts import OUTCOMES, TARGETS, clinic
 from playwright.sync_api import sync_playwright
 
 import prognos
 from prognos import executor
-from prognos.learners.boosting import Boosting
-from prognos.learners.forest import Forest
-from prognos.learners.network import Network
-from prognos.search import portfolio
 
 # Each worker has a core. Further threads would only wait for each other, unless a test asks.
 if "PYTEST_XDIST_WORKER" in os.environ:
     executor.cores = lambda: 1
 
 
-def briefer(*given, whole=portfolio._pipeline):
-    """Trees and networks get a third of their length, which tiny cohorts do not miss."""
-    pipeline = whole(*given)
-    if isinstance(pipeline.learner, Boosting | Forest | Network):
-        return replace(pipeline, learner=pipeline.learner.shortened(0.3))
-    return pipeline
-
-
-portfolio._pipeline = briefer
+@pytest.fixture(autouse=True)
+def threads_unless_marked(request, monkeypatch):
+    """Processes take seconds to start, and the tests marked `processes` show them to be alike."""
+    if not request.node.get_closest_marker("processes"):
+        monkeypatch.setattr("prognos.run.session.isolating", lambda study: False)
 
 
 @pytest.fixture(autouse=True)

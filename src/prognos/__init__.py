@@ -7,14 +7,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from prognos.components import Component
 from prognos.errors import InputError, InputWarning
-from prognos.knobs import Range
-from prognos.model.file import load
-from prognos.model.model import Model
 
 if TYPE_CHECKING:
+    from prognos.components import Component
     from prognos.estimators import AutoClassifier, AutoEffect, AutoRegressor, AutoSurvival
+    from prognos.knobs import Range
+    from prognos.model.file import load
+    from prognos.model.model import Model
     from prognos.run.afterwards import update, validate
     from prognos.run.analysis import fit
     from prognos.run.base import Run
@@ -43,15 +43,19 @@ __all__ = [
     "validate",
 ]
 
-# Fitting needs libraries that take a second to import, and predicting needs none of them.
+# Fitting needs libraries that take a second to import, predicting needs few, and help none.
 _LAZY = {
     "AutoClassifier": "estimators",
     "AutoEffect": "estimators",
     "AutoRegressor": "estimators",
     "AutoSurvival": "estimators",
+    "Component": "components",
+    "Model": "model.model",
+    "Range": "knobs",
     "Run": "run.base",
     "fit": "run.analysis",
     "inspect": "run.inspection",
+    "load": "model.file",
     "saliency": "run.saliency",
     "trajectory": "run.trajectory",
     "update": "run.afterwards",

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from prognos.arrays import Floats, Grid, Ints
+from prognos.executor import Bulky
 
 Assay = Literal[
     "plain", "counts", "abundances", "genotypes", "records", "images", "signals", "text"
@@ -51,7 +52,7 @@ def _none() -> Ints:
 
 
 @dataclass(frozen=True)
-class Annotations:
+class Annotations(Bulky):
     parts: Mapping[str, Part]
     covariates: Ints = field(default_factory=_none)
     """To adjust for. They are in no part."""

@@ -4,6 +4,9 @@ import math
 import time
 from dataclasses import dataclass
 
+WINDING_UP = 10
+"""The seconds that are left for the estimate and the refit, once a run is interrupted."""
+
 
 class OutOfTimeError(Exception):
     """The budget ran out before this piece of work was done."""
@@ -13,11 +16,22 @@ class OutOfTimeError(Exception):
 class Deadline:
     """A moment on the monotonic clock. The default never comes."""
 
-    at: float = math.inf
+    moment: float = math.inf
+    within: Deadline | None = None
+    """If that is brought forward, so is this."""
+    interrupted: bool = False
+
+    @property
+    def at(self) -> float:
+        return min(self.moment, self.within.at) if self.within else self.moment
 
     @property
     def passed(self) -> bool:
         return time.monotonic() >= self.at
+
+    @property
+    def root(self) -> Deadline:
+        return self.within.root if self.within else self
 
     def check(self) -> None:
         if self.passed:
@@ -26,8 +40,25 @@ class Deadline:
     def share(self, fraction: float) -> Deadline:
         """An earlier deadline, which leaves the rest of the remaining time for later work."""
         now = time.monotonic()
-        return Deadline(now + fraction * (self.at - now))
+        return Deadline(now + fraction * (self.at - now), self)
+
+    def less(self, seconds: float) -> Deadline:
+        return Deadline(self.at - seconds, self)
+
+    def of_search(self) -> Deadline:
+        """The same, for work that an interruption ends at once."""
+        return _OfSearch(within=self)
 
     def expire(self) -> None:
-        """Make all work that watches this deadline stop, as on Ctrl-C."""
-        self.at = -math.inf
+        """Make all work that watches this deadline stop."""
+        self.moment = -math.inf
+
+    def interrupt(self) -> None:
+        """End the searches, and hurry what makes a model of them."""
+        self.interrupted, self.moment = True, min(self.moment, time.monotonic() + WINDING_UP)
+
+
+class _OfSearch(Deadline):
+    @property
+    def at(self) -> float:
+        return -math.inf if self.root.interrupted else super().at

@@ -11,12 +11,13 @@ from prognos.blocks.base import Block
 from prognos.blocks.genome import Genome
 from prognos.blocks.table import TABLE, TableBlock
 from prognos.clock import Deadline
+from prognos.executor import Bulky
 from prognos.sample import Sample
 from prognos.tasks import Task
 
 
 @dataclass(frozen=True)
-class Cohort:
+class Cohort(Bulky):
     task: Task
     y: Array
     weights: Floats

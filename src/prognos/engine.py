@@ -89,10 +89,8 @@ def learn(
     )
     if exploration:
         # What is left to do takes about as long as the portfolio did.
-        limit = Deadline(
-            deadline.share(0.96).at - (time.monotonic() - started) * (1 - share) / share
-        )
-        explored = explore(cohort, ledger, plan, exploration, executor, limit, progress)
+        limit = deadline.share(0.96).less((time.monotonic() - started) * (1 - share) / share)
+        explored = explore(cohort, ledger, plan, exploration, executor, limit.of_search(), progress)
         ledger.trials.extend(each.trial for each in explored.values())
         candidates = candidates_of(cohort, ledger, plan)
     progress("estimating performance", 0.85)
@@ -197,6 +195,7 @@ def search(
     """The first half of `learn`: every trial's out-of-fold scores."""
     folds = list(folds or make_folds(cohort, rows, plan.folds, plan.seed))
     folds.append(Fold(len(folds), rows, rows[:0]))
+    deadline = deadline.of_search()
     if plan.scan:
         progress("screening the genotypes", 0.02)
         trains, rng = [fold.train for fold in folds], generator(plan.seed, "screens")
@@ -207,14 +206,11 @@ def search(
     total = sum(map(len, plan.batches))
     # No deadline stops the constant model, so there is always one to deliver.
     for batches, limit in (plan.batches[:1], Deadline()), (plan.batches[1:], deadline):
-        try:
-            for trial in run_trials(cohort, batches, ledger.folds, plan.seed, executor, limit):
-                ledger.trials.append(trial)
-                if helm and trial.scores is not None and len(ledger.trials) > 1:
-                    helm.trials.append(_as_watched(cohort, ledger, trial.pipeline, trial.scores))
-                progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
-        finally:
-            limit.expire()  # After Ctrl-C, this stops the fits that are still running.
+        for trial in run_trials(cohort, batches, ledger.folds, plan.seed, executor, limit):
+            ledger.trials.append(trial)
+            if helm and trial.scores is not None and len(ledger.trials) > 1:
+                helm.trials.append(_as_watched(cohort, ledger, trial.pipeline, trial.scores))
+            progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
     return ledger, candidates_of(cohort, ledger, plan)
 
 

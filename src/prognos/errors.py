@@ -1,6 +1,7 @@
 """What a user is told when input cannot be used as it is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -10,12 +11,24 @@ class InputError(ValueError):
     """Refused input. The message names the place, the cause and the mend."""
 
 
+class FaultError(InputError):
+    """The disk or the cluster failed. Nothing was wrong with the study."""
+
+
 class NoRowsError(InputError):
     """A table has a header and nothing under it."""
 
 
 class InputWarning(UserWarning):
     """Input that was used, in a way that the user should know of."""
+
+
+@contextmanager
+def writing_to(place: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FaultError(f"{place} cannot be written: {error.strerror or error}.") from None
 
 
 def optional(module: str, extra: str, doing: str) -> Any:

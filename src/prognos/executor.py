@@ -1,23 +1,76 @@
 """Where units of work run."""
 
 import os
-import signal
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any
+
+from prognos.clock import Deadline
+from prognos.errors import FaultError
 
 
-class Executor(Protocol):
+class Bulky:
+    """Data that many units need. It goes to each worker once, and stays there."""
+
+
+class LostError(Exception):
+    """A unit's process crashed, hung or took all the memory."""
+
+
+class Journal:
+    """What a run has finished, for when it is resumed. This one keeps nothing."""
+
+    def recall(self, *key: object) -> Any:
+        """What was kept for this key, or None."""
+
+    def keep(self, result: object, *key: object) -> None:
+        """Keys are told apart by their content."""
+
+
+@dataclass
+class Executor(ABC):
+    """Results come in the order of the units, whatever order they finish in."""
+
+    journal: Journal = field(default_factory=Journal, kw_only=True)
+
+    @abstractmethod
     def map[Unit, Result](
         self, work: Callable[[Unit], Result], units: Iterable[Unit], /
     ) -> Iterator[Result]:
-        """Results in the order of the units, whatever order they finish in."""
+        """In this process."""
+
+    def call[Result](
+        self, work: Callable[[], Result], deadline: Deadline, kind: object = None
+    ) -> Result:
+        """Wherever the workers are. If a unit hangs, others of its `kind` are given less time."""
+        return work()
+
+    def dispatch[Unit, Result](
+        self, work: Callable[[Unit], Result], units: Iterable[Unit], /
+    ) -> Iterator[Result]:
+        """For work that spends its time in `call`: as many at once as keep the workers busy."""
+        return self.map(work, units)
+
+    def spread[Unit, Result](
+        self, work: Callable[[Unit], Result], units: Iterable[Unit], deadline: Deadline
+    ) -> Iterator[Result]:
+        """A `map` on the workers, of which no unit can be spared."""
+
+        def called(unit: Unit) -> Result:
+            try:
+                return self.call(partial(work, unit), deadline)
+            except LostError as error:
+                raise FaultError(f"A worker failed: {error}. Free some memory.") from None
+
+        return self.dispatch(called, units)
 
 
-class InTurn:
+class InTurn(Executor):
     """For work that is itself one of several units."""
 
     def map[Unit, Result](
@@ -26,54 +79,30 @@ class InTurn:
         return map(work, units)
 
 
+@dataclass
+class Threads(Executor):
+    pool: ThreadPoolExecutor
+
+    def map[Unit, Result](
+        self, work: Callable[[Unit], Result], units: Iterable[Unit], /
+    ) -> Iterator[Result]:
+        return self.pool.map(work, units)
+
+
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager
-def sharing[Unit, Result](
-    work: Callable[[Unit], Result], executor: Executor, processes: int
-) -> Iterator[Callable[[Iterable[Unit]], Iterator[Result]]]:
-    """A `map` for one piece of work that holds much data, which goes once to each process.
-
-    Without any `processes`, the executor does it.
-    """
-    if not processes:
-        yield partial(executor.map, work)
-        return
-    from loky import ProcessPoolExecutor
-
-    single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(processes, initializer=_take_on, initargs=(work,), env=single)
-    try:
-        yield partial(pool.map, _do)
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-_WORK: list[Callable[[Any], Any]] = []
-"""In a worker process, what it was started for."""
-
-
-def _take_on(work: Callable[[Any], Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to act on.
-    _WORK.append(work)
-
-
-def _do(unit: Any) -> Any:
-    return _WORK[0](unit)
-
-
-@contextmanager
-def threads(jobs: int | None) -> Iterator[Executor]:
+def threads(jobs: int | None) -> Iterator[Threads]:
     """One thread for each fit, side by side: pools inside small fits only fight each other.
 
     It also keeps sums in one order, so that `jobs` cannot change a result.
     """
     pool = ThreadPoolExecutor(jobs or cores())
-    with _ONE_BLAS_THREAD:
+    with ONE_BLAS_THREAD:
         try:
-            yield pool
+            yield Threads(pool)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -104,4 +133,4 @@ class OneBlasThread:
                 self.limits.close()
 
 
-_ONE_BLAS_THREAD = OneBlasThread()
+ONE_BLAS_THREAD = OneBlasThread()

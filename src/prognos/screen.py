@@ -7,6 +7,7 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.blocks.genome import Genome
+from prognos.executor import Bulky
 from prognos.model.forms import Chain, Form, Linear, Sum
 from prognos.model.genetic_forms import Polygenic
 
@@ -63,7 +64,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Screen:
+class Screen(Bulky):
     """Weights and slopes are for centred dosages, less what the background explains of them."""
 
     genome: Genome

@@ -1,9 +1,9 @@
 """What the user asked for. Each option is declared here once, for every way in."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,6 +17,15 @@ from pydantic import (
 from prognos import durations
 from prognos.errors import InputError, did_you_mean
 
+
+def _entries(given: Any) -> list[str]:
+    """Of a number, a comma-separated text, or a list or array of either."""
+    given = given.tolist() if hasattr(given, "tolist") else given
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [entry for each in given for entry in _entries(each)]
+    return str(given).split(",")
+
+
 Name = Annotated[str, BeforeValidator(str)]
 Span = Annotated[
     Name, BeforeValidator(lambda v: ",".join(map(str, v)) if isinstance(v, list | tuple) else v)
@@ -29,7 +38,7 @@ Codes = Annotated[
 ]
 Times = Annotated[
     tuple[Annotated[float, Field(gt=0)], ...],
-    BeforeValidator(lambda v: [t for e in np.ravel(v).tolist() for t in str(e).split(",")]),
+    BeforeValidator(_entries),
     AfterValidator(lambda times: tuple(sorted(set(times)))),
 ]
 Sources = Annotated[
@@ -87,6 +96,8 @@ SETTLED = (
     "genes",
 )
 """The options that a fitted model has settled, for any cohort that it later meets."""
+RUNNING = ("out", "overwrite", "knowledge", "jobs", "cluster", "resume", "patience")
+"""Those that say where and how a study runs, and not what it is."""
 
 
 def option(default: Any, section: str, value: str, description: str, **limits: Any) -> Any:
@@ -380,6 +391,11 @@ class Study(BaseModel):
     report: bool = option(True, "Running", "", "Draw report.html, as is the default.")
     seed: int = option(0, "Running", "N", "The same seed gives the same model. Default: 0.", ge=0)
     jobs: int | None = option(None, "Running", "N", "How many cores to use. Default: all.", ge=1)
+    cluster: Any = option(None, "Running", "ADDRESS", "Fit on the workers of this Dask scheduler.")
+    resume: bool = option(False, "Running", "", "Carry on with the run in --out, if one was begun.")
+    patience: float | None = option(
+        None, "Running", "SECONDS", "How long a thorough search waits for a fit that hangs.", gt=0
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -390,8 +406,7 @@ class Study(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _horizons_may_have_units(cls, given: dict[str, Any]) -> dict[str, Any]:
-        entries = np.ravel(given.get("horizons", ())).tolist()
-        found = [durations.parsed(text) for entry in entries for text in str(entry).split(",")]
+        found = list(map(durations.parsed, _entries(given.get("horizons", ()))))
         timed = [each for each in found if each and each[1]]
         if not timed or len(timed) < len(found):
             return given
@@ -413,7 +428,7 @@ class Study(BaseModel):
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
             fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-            name = str(next(iter(fault["loc"]), "horizons"))
+            name = str(fault["loc"][0])
             if fault["type"] == "extra_forbidden":
                 message = f"There is no option {name!r}. {did_you_mean(name, cls.model_fields)}"
             else:

@@ -25,6 +25,7 @@ def test_a_run_folder_holds_the_documented_files(runs, task, tmp_path):
     assert set(files) == {
         *("model.prognos", "report.html", "summary.json", "study.toml"),
         *("private/predictions.csv", "private/ledger.json", "private/ledger.npz"),
+        "private/identity.json",
     }
     summary = json.loads(files["summary.json"])
     assert summary == runs[task].summary

@@ -9,10 +9,11 @@ import numpy as np
 from prognos.arrays import Floats, Ints, Mask
 from prognos.data.genotypes.calls import Calls
 from prognos.data.genotypes.variants import Variants
+from prognos.executor import Bulky
 
 
 @dataclass(frozen=True)
-class Genome:
+class Genome(Bulky):
     calls: Calls
     people: Ints
     """Which of the calls' people each of the cohort's rows is."""
@@ -92,7 +93,7 @@ class Genotyped:
     plain: Ints
     """The columns that `values` has, in rising order. They overrule any variant's calls."""
     values: Floats
-    products: dict[Any, Any] = field(default_factory=dict)
+    products: dict[Any, Any] = field(default_factory=dict, compare=False)
     """Shared by copies that differ only in `values`, as those do that have a column shuffled."""
 
     @classmethod

@@ -10,6 +10,7 @@ from prognos.arrays import Floats, Ints
 from prognos.blocks.genome import Genotyped
 from prognos.data.columns import FIRST_LEVEL, gaps
 from prognos.data.schema import Schema
+from prognos.executor import Bulky
 
 TABLE = "table"
 """The name of the block that comes from the study's own table."""
@@ -24,7 +25,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class TableBlock:
+class TableBlock(Bulky):
     schema: Schema
     x: Floats
 

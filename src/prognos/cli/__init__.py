@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Sequence
 
-from prognos.cli import commands
 from prognos.cli.arguments import parser
 from prognos.cli.terminal import tell
 from prognos.errors import InputError
@@ -17,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = vars(
             parser().parse_args(sys.argv[1:] or ["--help"] if arguments is None else arguments)
         )
+        from prognos.cli import commands  # Help need not wait for NumPy.
+
         getattr(commands, options.pop("command"))(started=started, **options)
     except InputError as error:
         tell(f"prognos: {error}")

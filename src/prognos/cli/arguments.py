@@ -2,12 +2,12 @@
 
 import argparse
 from collections import defaultdict
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn, get_origin
 
 from pydantic.fields import FieldInfo
 
+from prognos import __version__
 from prognos.errors import InputError
 from prognos.study import DEEP, RECORDS, SETTLED, TREATMENT, Study
 
@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
 
 def parser() -> Parser:
     root = Parser(prog="prognos", description="Automated machine learning for biomedical research.")
-    root.add_argument("--version", action="version", version=f"prognos {version('prognos')}")
+    root.add_argument("--version", action="version", version=f"prognos {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, about: str, usage: str) -> argparse.ArgumentParser:

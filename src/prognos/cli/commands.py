@@ -35,7 +35,7 @@ def fit(table: Path | None, started: float, **options: Any) -> None:
             if now and recorded.sha256 not in (None, now.sha256):
                 tell(f"warning: {recorded.path} has changed since {table} was written.")
         table, options = sources[0].path, stored | options
-    study = Study.checked(**{"out": folder.unused("prognos-run"), **options})
+    study = Study.checked(**_with_out("prognos-run", options))
     with progress_bar() as progress:
         from prognos.run.analysis import analyse
 
@@ -47,7 +47,7 @@ def validate(model: Path, table: Path, started: float, trust: bool = False, **op
     with progress_bar() as progress:
         from prognos.run.afterwards import settled, validation
 
-        options = {"out": folder.unused("prognos-validation"), **options}
+        options = _with_out("prognos-validation", options)
         run = validation(*settled(model, options, trust), table, started, progress)
     _conclude(run)
 
@@ -56,18 +56,20 @@ def update(model: Path, table: Path, started: float, trust: bool = False, **opti
     with progress_bar() as progress:
         from prognos.run.afterwards import settled, updating
 
-        options = {"out": folder.unused("prognos-update"), **options}
+        options = _with_out("prognos-update", options)
         run = updating(*settled(model, options, trust), table, started, progress)
     _conclude(run)
+
+
+def _with_out(stem: str, options: dict[str, Any]) -> dict[str, Any]:
+    return {"out": (folder.latest if options.get("resume") else folder.unused)(stem), **options}
 
 
 def _conclude(run: Run) -> None:
     _warn(run.intake.private_warnings + run.summary["warnings"])
     print(run)
-    print(
-        f"Saved in {run.study.out}"
-        + f"; open {Path(str(run.study.out), 'report.html')}" * run.study.report
-    )
+    report = Path(str(run.study.out), "report.html")
+    print(f"Saved in {run.study.out}" + f"; open {report}" * report.expanduser().exists())
 
 
 def predict(started: float, **options: Any) -> None:

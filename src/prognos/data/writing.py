@@ -4,7 +4,6 @@ import io
 import os
 import re
 import secrets
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from prognos.arrays import Array
 from prognos.data.cells import is_number
 from prognos.data.frames import to_polars
-from prognos.errors import InputError
+from prognos.errors import writing_to
 
 FORMULA = re.compile(r"\s*(=|[-+@].*\w)", re.S)
 
@@ -46,17 +45,16 @@ def write_table(path: Path, columns: dict[str, Array]) -> None:
 
 def write_whole(path: Path, content: bytes, private: bool) -> None:
     draft = path.with_name(f".prognos-{secrets.token_hex(4)}")
-    try:
+    with writing_to(path):
         if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
             path.write_bytes(content)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_durably(draft, content, private)
-        draft.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+        try:
+            write_durably(draft, content, private)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_durably(path: Path, content: bytes, private: bool) -> None:

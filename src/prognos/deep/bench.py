@@ -1,14 +1,15 @@
-"""Where a search's pipelines are fitted: beside the cohort, and a shelf of fitted first steps."""
+"""Where a search's pipelines are fitted: beside a shelf of fitted first steps."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prognos.cohort import Cohort
+from prognos.executor import Bulky, Executor
 from prognos.model.forms import Chain
-from prognos.search.pipeline import Fitted
 from prognos.search.shelf import Shelf
-from prognos.search.trials import Attempt, Unit, run_units
+from prognos.search.trials import Attempt, Unit, attempted, run_units
 
 ROOM = 400 << 20
 
@@ -20,26 +21,35 @@ class Probe:
     """Whether the fitted forms are wanted, and not only their scores."""
 
 
-@dataclass(frozen=True)
-class Bench:
-    cohort: Cohort
-    shelf: Shelf = field(default_factory=lambda: Shelf(ROOM))
+class Bench(Bulky):
+    def __init__(self) -> None:
+        self.shelf = Shelf(ROOM)
 
-    def __reduce__(self) -> tuple[type, tuple[Cohort]]:
-        """Each process has a shelf of its own."""
-        return Bench, (self.cohort,)
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Each worker has a shelf of its own."""
+        return Bench, ()
 
-    def __call__(self, probe: Probe) -> list[Attempt]:
-        (attempts,) = run_units(self.cohort, [probe.unit], None if probe.keep else self.shelf)
-        if probe.keep:
-            return attempts
-        return [replace(each, fitted=None, merit=self._merit(each)) for each in attempts]
+    def run(
+        self, executor: Executor, cohort: Cohort, probes: Iterable[Probe]
+    ) -> Iterator[list[Attempt]]:
+        def attempts(probe: Probe) -> list[Attempt]:
+            fitting = run_units if probe.keep else self.scored
+            return attempted(executor, fitting, cohort, [probe.unit])[0]
 
-    def _merit(self, attempt: Attempt) -> float:
-        """The objective's mean over the columns, by how much the middle of the path reads each."""
-        merits, fitted = self.cohort.about.merits, attempt.fitted
-        if merits is None or not isinstance(fitted, Fitted) or attempt.scores is None:
-            return 0.0
-        forms = *(form for _, form in fitted.prefix), fitted.path.form(len(attempt.scores) // 2)
-        reliance = Chain(forms).reliance(np.ones(self.cohort.task.width))
-        return float(reliance @ merits / (reliance.sum() + 1e-30))
+        return executor.dispatch(attempts, probes)
+
+    def scored(self, cohort: Cohort, units: Sequence[Unit]) -> list[list[Attempt]]:
+        return [
+            [replace(each, fitted=None, merit=_merit(cohort, each)) for each in own]
+            for own in run_units(cohort, units, self.shelf)
+        ]
+
+
+def _merit(cohort: Cohort, attempt: Attempt) -> float:
+    """The objective's mean over the columns, by how much the middle of the path reads each."""
+    merits, fitted = cohort.about.merits, attempt.fitted
+    if merits is None or fitted is None or attempt.scores is None:
+        return 0.0
+    forms = *(form for _, form in fitted.prefix), fitted.path.form(len(attempt.scores) // 2)
+    reliance = Chain(forms).reliance(np.ones(cohort.task.width))
+    return float(reliance @ merits / (reliance.sum() + 1e-30))

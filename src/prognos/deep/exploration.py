@@ -10,6 +10,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,7 +28,7 @@ from prognos.deep.space import Space
 from prognos.deep.strategies.base import Maker
 from prognos.deep.strategies.blind import Listed
 from prognos.deep.strategies.warm import Hint, WarmStarted
-from prognos.executor import Executor, sharing
+from prognos.executor import Executor
 from prognos.learners.base import Learner, Path
 from prognos.sample import Sample
 from prognos.search.description import as_winner
@@ -62,7 +63,6 @@ class Exploration:
     cost: float = math.inf
     """Modelled. The searches end when they have reached this or `trials`, between them."""
     hints: Mapping[str, Sequence[Hint]] = field(default_factory=dict)
-    processes: int = 0
     alone: bool = False
     """Whether the model is to be made of the searches' results and nothing else."""
     helm: Helm | None = None
@@ -107,6 +107,12 @@ class Explored:
             pipeline, self.winner.point or 0, rows, agreed * ("Construct" in pipeline.name)
         )
 
+    @property
+    def reused(self) -> int:
+        """How many pipelines were done before the run was resumed."""
+        tried = (each for search in self.searches for each in search.tried.values())
+        return sum(each.reused and each.status in ("done", "failed") for each in tried)
+
     def comparable(self) -> list[tuple[Tried, float]]:
         """Each scored pipeline with its loss, as if all the folds' rows were equally hard."""
         scored = [[t for t in s.tried.values() if t.status == "done"] for s in self.searches]
@@ -136,11 +142,11 @@ def explore(
             search.hurried = deadline.share(HURRY) if exploration.alone else None
             by_part.setdefault(part, []).append(search)
     searches = [search for own in by_part.values() for search in own]
-    with sharing(Bench(cohort), executor, exploration.processes) as run:
-        pace = Pace(searches, exploration, deadline, progress)
-        side_by_side([pace.brackets(search) for search in searches], run)
-        progress("combining the best pipelines", 0.8)
-        return {part: _closed(part, own, ledger, plan, pace, run) for part, own in by_part.items()}
+    run = partial(Bench().run, executor, cohort)
+    pace = Pace(searches, exploration, deadline, progress)
+    side_by_side([pace.brackets(search) for search in searches], run)
+    progress("combining the best pipelines", 0.8)
+    return {part: _closed(part, own, ledger, plan, pace, run) for part, own in by_part.items()}
 
 
 def side_by_side(works: Sequence[Work], run: Run) -> None:

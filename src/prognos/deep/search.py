@@ -41,6 +41,8 @@ class Tried:
     """As expected on the top rung."""
     cost: float = 0.0
     merit: float = 0.0
+    reused: bool = True
+    """Whether all of it was done before the run was resumed."""
     ended: float = 0.0
     """On the monotonic clock. It is only for the report."""
     point: int | None = None
@@ -153,6 +155,7 @@ class Search:
         for (tried, fold), (attempt,) in zip(wanted, results, strict=True):
             tried.cost += self.space.cost(fitted[tried], len(fold.train))
             self.seconds += attempt.seconds
+            tried.reused &= attempt.reused
             if attempt.scores is None:
                 tried.status, tried.error = attempt.status, attempt.error
             else:

@@ -68,6 +68,8 @@ class Auto(BaseEstimator):  # type: ignore[misc]
             jobs=self.n_jobs if (self.n_jobs or 0) > 0 else None,
             **options,
         )
+        if self.run_.circumstances.interrupted:  # A grid search must not take it for a fit.
+            raise KeyboardInterrupt
         self.model_ = self.run_.model
 
     def _scores(self, X: Any) -> Floats:

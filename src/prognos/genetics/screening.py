@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +19,7 @@ from prognos.genetics.interactions import distinct, interactions
 from prognos.genetics.polygenic import blups, even, reweighted
 from prognos.genetics.stream import Stream
 from prognos.genetics.tilting import Tilting
-from prognos.screen import Background, Screen
+from prognos.screen import Background, Screen, Term
 
 MOST_TERMS = 20
 
@@ -33,20 +34,13 @@ def screens(
 ) -> list[Screen]:
     """What there is no time for is left empty."""
     assert cohort.genome
+    key = "screens", cohort, folds, work
+    if recalled := executor.journal.recall(*key):
+        return [Screen(cohort.genome, *own) for own in recalled]
     stream = Stream(cohort.genome, executor, deadline)
     each = zip(folds, ancestries(stream, folds, rng), rng.spawn(len(folds)), strict=True)
     backgrounds = list(executor.map(lambda own: background_of(cohort, *own), each))
     found, moderating = _marginal(cohort, stream, backgrounds)
-
-    def scanned(own: tuple[Screen, Floats, Generator]) -> Screen:
-        screen, products, rng = own
-        tiltings = [
-            Tilting.of(screen.by_person(r), not cohort.task.risky)
-            for r in screen.background.residuals
-        ]
-        terms = interactions(screen, tiltings, variant_sets(cohort), work, rng, deadline).terms
-        terms += moderations(cohort, screen, products, rng)
-        return replace(screen, terms=distinct(screen, terms, MOST_TERMS))
 
     with suppress(OutOfTimeError):
         variances = even(stream)
@@ -56,10 +50,25 @@ def screens(
                 replace(s, polygenic=(*s.polygenic, w)) for s, w in zip(found, weights, strict=True)
             ]
             variances = reweighted(stream, weights)
-        found = list(
-            executor.map(scanned, zip(found, moderating, rng.spawn(len(folds)), strict=True))
-        )
+        scans = zip(found, moderating, rng.spawn(len(folds)), strict=True)
+        terms = executor.spread(partial(_terms, cohort, work, deadline), scans, deadline)
+        found = [replace(s, terms=own) for s, own in zip(found, terms, strict=True)]
+        if not deadline.passed:
+            kept = [[getattr(s, each.name) for each in fields(s)[1:]] for s in found]
+            executor.journal.keep(kept, *key)
     return found
+
+
+def _terms(
+    cohort: Cohort, work: float, deadline: Deadline, own: tuple[Screen, Floats, Generator]
+) -> tuple[Term, ...]:
+    screen, products, rng = own
+    tiltings = [
+        Tilting.of(screen.by_person(r), not cohort.task.risky) for r in screen.background.residuals
+    ]
+    terms = interactions(screen, tiltings, variant_sets(cohort), work, rng, deadline).terms
+    terms += moderations(cohort, screen, products, rng)
+    return distinct(screen, terms, MOST_TERMS)
 
 
 def variant_sets(cohort: Cohort) -> list[Ints]:

@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,14 @@ from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort, effective_size
 from prognos.engine import Progress, learn, silent
 from prognos.errors import InputError
-from prognos.executor import threads
 from prognos.learners.earlier import Earlier
 from prognos.model.file import FILE_NAME, load
 from prognos.model.model import Model
 from prognos.model.profile import Origin
 from prognos.run.analysis import Prediction
-from prognos.run.base import ENGINE_SHARE, Run, begin
+from prognos.run.base import Run
 from prognos.run.finishing import finished
+from prognos.run.session import ENGINE_SHARE, Session, conducted
 from prognos.run.summary import coverage_of
 from prognos.search.pipeline import Pipeline
 from prognos.search.portfolio import CONSTANT, PLAIN_LINEAR, Plan, plan
@@ -86,42 +87,45 @@ def settled(stored: Stored, options: dict[str, Any], trust: bool = False) -> tup
 def validation(
     model: Model, study: Study, data: Any, started: float, progress: Progress = silent
 ) -> Run:
-    with threads(study.jobs) as executor:
-        intake, deadline = begin(data, study, started, progress, executor, model)
-        progress("estimating performance", 0.5)
-        evidence, assessment = assess_as_it_is(model, intake.cohort, study.seed, executor, deadline)
-    intake = replace(intake, cohort=evidence.cohort)
-    findings = _changes(model, evidence)
-    seconds = time.monotonic() - started
-    return Prediction(
-        study, intake, model, seconds, deadline, None, evidence, assessment, None, findings
-    ).concluded(progress)
+    return conducted(partial(_validated, model), data, study, started, progress, model)
+
+
+def _validated(model: Model, session: Session) -> Run:
+    session.progress("estimating performance", 0.5)
+    evidence, assessment = assess_as_it_is(
+        model, session.intake.cohort, session.study.seed, session.executor, session.deadline
+    )
+    intake, findings = replace(session.intake, cohort=evidence.cohort), _changes(model, evidence)
+    circumstances = session.circumstances(None)
+    return Prediction(circumstances, intake, model, evidence, assessment, None, findings)
 
 
 def updating(
     model: Model, study: Study, data: Any, started: float, progress: Progress = silent
 ) -> Run:
-    with threads(study.jobs) as executor:
-        intake, deadline = begin(data, study, started, progress, executor, model)
-        cohort, rows, limit = (
-            intake.cohort,
-            np.arange(len(intake.cohort)),
-            deadline.share(ENGINE_SHARE),
+    return conducted(partial(_updated, model), data, study, started, progress, model)
+
+
+def _updated(model: Model, session: Session) -> Run:
+    study, intake, executor = session.study, session.intake, session.executor
+    deadline, progress = session.deadline, session.progress
+    cohort, rows, limit = (
+        intake.cohort,
+        np.arange(len(intake.cohort)),
+        deadline.share(ENGINE_SHARE),
+    )
+    before, as_it_is = assess_as_it_is(model, cohort, study.seed, executor, limit.share(0.1))
+    results = {
+        way: learn(cohort, rows, chosen, executor, limit.share(share), progress)
+        for (way, chosen), share in zip(
+            _plans(model, cohort, study).items(), (0.3, 1), strict=False
         )
-        before, as_it_is = assess_as_it_is(model, cohort, study.seed, executor, limit.share(0.1))
-        results = {
-            way: learn(cohort, rows, chosen, executor, limit.share(share), progress)
-            for (way, chosen), share in zip(
-                _plans(model, cohort, study).items(), (0.3, 1), strict=False
-            )
-        }
-        key = study.metric or cohort.task.loss_metric
-        estimates = {way: each.assessment.model[key] for way, each in results.items()}
-        way = max(
-            results, key=lambda way: cohort.task.metrics[key].sign * (estimates[way].value or 0)
-        )
-        result, evidence = results[way], results[way].evidence(cohort)
-        updated = finished(study, intake, result, evidence, executor, deadline)
+    }
+    key = study.metric or cohort.task.loss_metric
+    estimates = {way: each.assessment.model[key] for way, each in results.items()}
+    way = max(results, key=lambda way: cohort.task.metrics[key].sign * (estimates[way].value or 0))
+    result, evidence = results[way], results[way].evidence(cohort)
+    updated = finished(study, intake, result, evidence, executor, deadline)
     updated = replace(
         updated, id=updated.id or model.id, origin=_heir(updated.origin, model.origin)
     )
@@ -142,19 +146,8 @@ def updating(
             },
         }
     }
-    seconds = time.monotonic() - started
-    return Prediction(
-        study,
-        intake,
-        updated,
-        seconds,
-        deadline,
-        None,
-        evidence,
-        result.assessment,
-        result,
-        findings,
-    ).concluded(progress)
+    found = evidence, result.assessment, result, findings
+    return Prediction(session.circumstances(None), intake, updated, *found)
 
 
 def _heir(new: Origin, old: Origin) -> Origin:

@@ -1,12 +1,10 @@
 """A study from start to finish."""
 
-import os
 import time
 import warnings
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,15 +22,17 @@ from prognos.executor import threads
 from prognos.report.document import Material
 from prognos.report.words import result_lines
 from prognos.run import contents
-from prognos.run.base import ENGINE_SHARE, Run, begin
+from prognos.run.base import Run
 from prognos.run.deepening import Deepening
 from prognos.run.discoveries import Discovery
 from prognos.run.finishing import finished
-from prognos.run.recipe import Source, study_toml
+from prognos.run.folder import Held
 from prognos.run.restricted import held_to, less_optimism, menu_of, picked, price
 from prognos.run.sealing import sealed_rows
 from prognos.run.searches import of_searches
+from prognos.run.session import ENGINE_SHARE, Session, conducted
 from prognos.run.summary import of_evidence, of_search
+from prognos.search.ledger import counts
 from prognos.search.portfolio import plan
 from prognos.study import Study
 
@@ -64,7 +64,6 @@ class Prediction(Run):
         return None
 
     def _summary(self) -> dict[str, Any]:
-        started = time.monotonic()
         with threads(self.study.jobs) as executor:
             summary = of_evidence(
                 self.study,
@@ -77,19 +76,17 @@ class Prediction(Run):
             )
             if self.result:
                 summary = of_search(summary, self.study, self.intake, self.result)
+            summary |= counts(self.result.ledger.trials if self.result else ())
             # Its figures come from the rows that a person may have steered by.
             if self.result and self.discovery and not self.study.seal:
                 summary |= self.discovery.summary(self.result, executor, self.deadline)
         if self.result and self.deepening:
             summary["search"] = of_searches(self.deepening, self.result.explored)
             summary["n_trials"] += sum(part["n_pipelines"] for part in summary["search"]["parts"])
+            summary["n_trials_reused"] += sum(e.reused for e in self.result.explored.values())
         if self.loci:
             summary |= self.loci.summary(self.intake.block.names)
-        return (
-            summary
-            | self.findings
-            | {"seconds": round(self.seconds + time.monotonic() - started, 2)}
-        )
+        return summary | self.findings
 
     def _report(self) -> str:
         from prognos.report.page import page  # Only the report needs the plotting library.
@@ -106,15 +103,14 @@ class Prediction(Run):
             files |= contents.of_deep_search(self.deepening.exploration.hints, self.result.explored)
         return files
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-        target = super().save(path, overwrite=overwrite)
-        if self.result and self.deepening:
+    def write(self, held: Held) -> None:
+        super().write(held)
+        if self.result and self.deepening and not self.circumstances.interrupted:
             try:
                 self.deepening.remember(self.result.explored)
             except InputError as error:
                 self.summary["warnings"].append(str(error))
-                warnings.warn(str(error), InputWarning, stacklevel=2)
-        return target
+                warnings.warn(str(error), InputWarning, stacklevel=3)
 
 
 def fit(table: Any, target: str | None = None, **options: Any) -> Run:
@@ -141,62 +137,47 @@ def analyse(
         from prognos.run.comparison import comparison
 
         return comparison(data, study, started, progress)
-    menu = menu_of(study)
-    with threads(study.jobs) as executor:
-        intake, deadline = begin(data, study, started, progress, executor)
-        cohort, sealed = intake.cohort, sealed_rows(intake.cohort, study)
-        rows = np.flatnonzero(~sealed)
-        thorough = study.effort == "thorough"
-        deepening = Deepening.of(study, cohort, intake.header, helm) if thorough else None
-        # What follows the engine takes no longer for a long search.
-        unused = 0.97 - AFTER_SEARCH / study.budget if deepening and study.budget else 0
-        limit = deadline.share(max(ENGINE_SHARE, unused))
+    return conducted(partial(_predicted, menu_of(study), helm), data, study, started, progress)
 
-        def learnt(menu: str, share: float, point: Point | None = None) -> Result:
-            chosen = plan(cohort, rows, study.effort, study.metric, study.seed, menu)
-            chosen = chosen if menu == "full" else held_to(chosen, study, point)
-            if not deepening:
-                return learn(
-                    cohort, rows, chosen, executor, limit.share(share), progress, helm=helm
-                )
-            chosen, exploration = deepening.portfolio(chosen), deepening.exploration
-            result = learn(cohort, rows, chosen, executor, limit, progress, exploration, helm)
-            deepening.check(result.explored)
-            return result
 
-        result = full = learnt("full", 1 if menu == "full" else 0.6)
-        discovery = Discovery(full, evidence := full.evidence(cohort))
-        findings = {}
-        if menu != "full":
-            point = picked(discovery.front(executor), study.pick) if study.pick else None
-            result = less_optimism(learnt(menu, 1, point), point) if point else learnt(menu, 1)
-            evidence = result.evidence(cohort)
-            findings["unrestricted"] = {"held_to": menu} | price(evidence, full)
-        model = finished(study, intake, result, evidence, executor, deadline)
-        assessment = result.assessment
-        if sealed.any():
-            evidence, assessment = assess_as_it_is(
-                model, cohort, study.seed, executor, Deadline(), np.flatnonzero(sealed)
-            )
-            estimate = {key: astuple(each) for key, each in assessment.model.items()}
-            model = replace(model, origin=replace(model.origin, estimate=estimate))
+def _predicted(menu: str, helm: Helm | None, session: Session) -> Run:
+    study, intake, executor = session.study, session.intake, session.executor
+    deadline, progress = session.deadline, session.progress
+    cohort, sealed = intake.cohort, sealed_rows(intake.cohort, study)
+    rows = np.flatnonzero(~sealed)
+    deepening = None
+    if study.effort == "thorough":
+        deepening = Deepening.of(study, cohort, intake.header, helm).as_begun(executor.journal)
+    # What follows the engine takes no longer for a long search.
+    unused = 0.97 - AFTER_SEARCH / study.budget if deepening and study.budget else 0
+    limit = deadline.share(max(ENGINE_SHARE, unused))
+
+    def learnt(menu: str, share: float, point: Point | None = None) -> Result:
+        chosen = plan(cohort, rows, study.effort, study.metric, study.seed, menu)
+        chosen = chosen if menu == "full" else held_to(chosen, study, point)
+        if not deepening:
+            return learn(cohort, rows, chosen, executor, limit.share(share), progress, helm=helm)
+        chosen, exploration = deepening.portfolio(chosen), deepening.exploration
+        result = learn(cohort, rows, chosen, executor, limit, progress, exploration, helm)
+        deepening.check(result.explored)
+        return result
+
+    result = full = learnt("full", 1 if menu == "full" else 0.6)
+    discovery = Discovery(full, evidence := full.evidence(cohort))
+    findings = {}
+    if menu != "full":
+        point = picked(discovery.front(executor), study.pick) if study.pick else None
+        result = less_optimism(learnt(menu, 1, point), point) if point else learnt(menu, 1)
+        evidence = result.evidence(cohort)
+        findings["unrestricted"] = {"held_to": menu} | price(evidence, full)
+    model = finished(study, intake, result, evidence, executor, deadline)
+    assessment = result.assessment
+    if sealed.any():
+        evidence, assessment = assess_as_it_is(
+            model, cohort, study.seed, executor, Deadline(), np.flatnonzero(sealed)
+        )
+        estimate = {key: astuple(each) for key, each in assessment.model.items()}
+        model = replace(model, origin=replace(model.origin, estimate=estimate))
     again = deepening.repeatable(result.explored) if deepening else study
-    recipe, seconds = (
-        study_toml(again, Source.of(data)) if again else None,
-        time.monotonic() - started,
-    )
-    run = Prediction(
-        study,
-        intake,
-        model,
-        seconds,
-        deadline,
-        recipe,
-        evidence,
-        assessment,
-        result,
-        findings,
-        discovery,
-        deepening,
-    )
-    return run.concluded(progress)
+    found = evidence, assessment, result, findings, discovery, deepening
+    return Prediction(session.circumstances(again), intake, model, *found)

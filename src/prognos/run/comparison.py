@@ -1,6 +1,5 @@
 """A study of a treatment from start to finish."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,15 +12,15 @@ from prognos.effects.contrast import LOSSES
 from prognos.effects.fitting import Fitter, folds_for
 from prognos.engine import Progress
 from prognos.errors import InputError, counted, did_you_mean
-from prognos.executor import threads
 from prognos.model.model import Model, Scorer
 from prognos.model.profile import Origin, Profile
 from prognos.report.effects.words import result_lines
 from prognos.run import contents
-from prognos.run.base import ENGINE_SHARE, Run, begin
+from prognos.run.base import Run
 from prognos.run.effect_summary import of_effects
 from prognos.run.intake import Intake
-from prognos.run.recipe import Source, study_toml
+from prognos.run.session import ENGINE_SHARE, Session, conducted
+from prognos.search.ledger import counts
 from prognos.study import Study
 
 MUCH_OUTSIDE = 0.1
@@ -35,9 +34,8 @@ class Comparison(Run):
         return "\n".join(result_lines(self.summary))
 
     def _summary(self) -> dict[str, Any]:
-        started = time.monotonic()
-        summary = of_effects(self.study, self.intake, self.effects)
-        return summary | {"seconds": round(self.seconds + time.monotonic() - started, 2)}
+        study = self.study.model_copy(update={"metric": _metric(self.study)})
+        return of_effects(study, self.intake, self.effects) | counts(self.effects.fitter.trials)
 
     def _report(self) -> str:
         from prognos.report.effects.page import page  # It loads the plotting library.
@@ -59,25 +57,30 @@ class Comparison(Run):
         return contents.of_patients(self.intake, in_order, slice(None))
 
 
-def comparison(data: Any, study: Study, started: float, progress: Progress) -> Comparison:
+def comparison(data: Any, study: Study, started: float, progress: Progress) -> Run:
     if study.metric not in (None, *LOSSES):
         advice = did_you_mean(str(study.metric), LOSSES)
         raise InputError(f"--metric cannot be {study.metric!r} with --treatment. {advice}")
-    recipe = study_toml(study, Source.of(data))
-    study = study.model_copy(update={"metric": study.metric or next(iter(LOSSES))})
-    with threads(study.jobs) as executor:
-        of_outcome = study.model_copy(update={"metric": None})
-        intake, deadline = begin(data, of_outcome, started, progress, executor)
-        cohort, arms = intake.cohort, intake.arms
-        assert arms
-        endpoints = cohort.task.endpoints(cohort.y, intake.target)
-        folds = folds_for(cohort, arms, study.seed)
-        fitter = Fitter(cohort, arms, folds, study.effort, study.seed, executor, progress)
-        limit = deadline.share(ENGINE_SHARE)
-        effects = compare(fitter, endpoints, study.randomised, str(study.metric), limit)
+    return conducted(_compared, data, study, started, progress)
+
+
+def _metric(study: Study) -> str:
+    return study.metric or next(iter(LOSSES))
+
+
+def _compared(session: Session) -> Comparison:
+    study, intake, cohort = session.study, session.intake, session.intake.cohort
+    assert intake.arms
+    endpoints = cohort.task.endpoints(cohort.y, intake.target)
+    folds = folds_for(cohort, intake.arms, study.seed)
+    fitter = Fitter(
+        cohort, intake.arms, folds, study.effort, study.seed, session.executor, session.progress
+    )
+    limit = session.deadline.share(ENGINE_SHARE)
+    effects = compare(fitter, endpoints, study.randomised, _metric(study), limit)
     intake = replace(intake, warnings=intake.warnings + _warnings(study, intake, effects))
-    model, seconds = _model(study, intake, effects), time.monotonic() - started
-    return Comparison(study, intake, model, seconds, deadline, recipe, effects).concluded(progress)
+    model = _model(study, intake, effects)
+    return Comparison(session.circumstances(study), intake, model, effects)
 
 
 def _model(study: Study, intake: Intake, effects: Effects) -> Model:

@@ -12,7 +12,6 @@ import numpy as np
 
 from prognos.annotations import Annotations, View
 from prognos.arrays import Grid, Ints
-from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.components import Component, read_components
 from prognos.deep.closing import STACK
@@ -22,7 +21,7 @@ from prognos.deep.planner import Planner
 from prognos.deep.space import Space
 from prognos.deep.strategies import DEFAULT, maker_of, networks_of
 from prognos.errors import InputError
-from prognos.executor import cores
+from prognos.executor import Journal
 from prognos.memory.base import KnowledgeBase, shipped
 from prognos.memory.hints import hints_for, read_hints
 from prognos.memory.records import Identity, Record
@@ -40,8 +39,6 @@ from prognos.study import Study
 
 USUAL_COST = 200.0
 """The modelled seconds of a search that is given neither a budget nor a number of trials."""
-WORTH_PROCESSES, LARGEST_COPY = (20, 300), 500 << 20
-"""Workers take a while to start, and each has its own copy of the cohort."""
 WORTH_NETWORKS = 120
 """Of a shorter budget, the portfolio's networks would leave nothing for the search."""
 MOST_REMEMBERED = 60
@@ -94,11 +91,16 @@ class Deepening:
             study.trials or math.inf,
             math.inf if study.trials or study.budget else USUAL_COST,
             _hints(study, identities, spaces),
-            _processes(study, cohort),
             _exclusive(study),
             helm,
         )
         return cls(study, cohort, exploration, reasons, identities)
+
+    def as_begun(self, journal: Journal) -> Deepening:
+        """With the hints that the run first had, whatever the knowledge base has learnt since."""
+        if (hints := journal.recall("hints")) is None:
+            journal.keep(hints := self.exploration.hints, "hints")
+        return replace(self, exploration=replace(self.exploration, hints=hints))
 
     def portfolio(self, plan: Plan) -> Plan:
         """Where the user fixes the model's shape, only the baselines are kept beside it."""
@@ -176,17 +178,6 @@ def _components(study: Study) -> list[Component]:
         else:
             found.append(each if isinstance(each, Component) else Component(each))
     return found
-
-
-def _processes(study: Study, cohort: Cohort) -> int:
-    seconds, trials = WORTH_PROCESSES
-    brief = (study.budget or math.inf) < seconds or (study.trials or math.inf) < trials
-    large = (
-        cohort.genome_wide
-        or any(part.backbone for part in cohort.about.parts.values())
-        or cohort.blocks[TABLE].x.nbytes > LARGEST_COPY
-    )
-    return 0 if brief or large or (jobs := study.jobs or cores()) == 1 else jobs
 
 
 def _hints(study: Study, identities: Mapping[str, Identity], spaces: Mapping[str, Space]) -> Any:

@@ -1,13 +1,15 @@
-"""Writing a run folder so that it appears whole or not at all, and replaces nothing unasked."""
+"""A run folder: held by one run at a time, and given its files only when all are on the disk."""
 
 import os
-import tempfile
-from collections.abc import Mapping
-from itertools import count
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 from prognos.data.writing import write_durably
-from prognos.errors import InputError
+from prognos.errors import InputError, writing_to
 from prognos.model.file import FILE_NAME
 
 ENTRIES = (
@@ -30,22 +32,33 @@ OPTIONAL = (
     "polygenic.tsv",
     "warm-start.json",
 )
+UNFINISHED, IDENTITY = ".unfinished", "identity.json"
 
 
 def unused(stem: str) -> Path:
     """The first of `stem`, `stem-2` and so on that does not exist."""
-    names = (Path(stem if n == 1 else f"{stem}-{n}") for n in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    return next(name for name in _numbered(stem) if not os.path.lexists(name))
+
+
+def latest(stem: str) -> Path:
+    """The last of them that does, or else the first."""
+    return [Path(stem), *takewhile(os.path.lexists, _numbered(stem))][-1]
+
+
+def _numbered(stem: str) -> Iterator[Path]:
+    return (Path(stem if n == 1 else f"{stem}-{n}") for n in count(1))
 
 
 def check(path: Path, overwrite: bool) -> Path:
     """Refuse a folder that cannot be written, before any time is spent on the study."""
-    path = path.expanduser()
-    nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file, not a folder. Choose another --out.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"{nearest} cannot be written to. Choose another --out.")
+    path = _writable(path)
+    if (path / UNFINISHED / IDENTITY).exists():
+        if overwrite:
+            return path
+        raise InputError(
+            f"{path} holds an unfinished run. Add --resume to carry on with it, or --overwrite to "
+            "start again."
+        )
     taken = [name for name in ENTRIES if os.path.lexists(path / name)]
     if taken and not (path / FILE_NAME).exists():
         raise InputError(f"{path} already holds {taken[0]!r}, but no run. Choose another --out.")
@@ -54,25 +67,81 @@ def check(path: Path, overwrite: bool) -> Path:
     return path
 
 
-def write(path: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
-    """Files are made in a hidden folder, and moved into place once all are on the disk."""
-    try:
-        home = path if path.is_dir() else path.parent
-        home.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".prognos-", dir=home) as scratch:
-            draft = Path(scratch, "run")
-            (draft / "private").mkdir(mode=0o700, parents=True)
+def _writable(path: Path) -> Path:
+    path = path.expanduser()
+    nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, not a folder. Choose another --out.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest} cannot be written to. Choose another --out.")
+    return path
+
+
+@dataclass(frozen=True)
+class Held:
+    """A run is unfinished for as long as its identity is in the hidden folder."""
+
+    path: Path
+
+    @property
+    def identity(self) -> Path:
+        return self.path / UNFINISHED / IDENTITY
+
+    @property
+    def journal(self) -> Path:
+        return self.path / UNFINISHED / "ledger.db"
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / UNFINISHED / "scratch"
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """The folder may also hold the user's own files, which stay."""
+        draft = self.scratch / "draft"
+        with writing_to(self.path):
+            (draft / "private").mkdir(parents=True)
             for name, content in files.items():
                 write_durably(draft / name, content, private=name.startswith("private/"))
-            check(path, overwrite)
-            if not path.exists():
-                draft.rename(path)
-                return
-            # The folder may also hold the user's own files, which stay.
-            for name in files:
-                (path / name).parent.mkdir(mode=0o700, exist_ok=True)
-                (draft / name).replace(path / name)
+            (self.path / "private").mkdir(mode=0o700, exist_ok=True)
+            for name in sorted(files, key=lambda name: name == FILE_NAME):
+                (draft / name).replace(self.path / name)
             for name in sorted(set(OPTIONAL) - set(files)):
-                (path / name).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"The run cannot be saved in {path}: {error.strerror}.") from None
+                (self.path / name).unlink(missing_ok=True)
+
+    def forget(self) -> None:
+        """Drop whatever there was to resume."""
+        self.identity.unlink(missing_ok=True)
+        for each in self.journal.parent.glob(f"{self.journal.name}*"):
+            each.unlink()
+
+
+@contextmanager
+def held(path: Path, overwrite: bool) -> Iterator[Held]:
+    """The system frees the lock when its process ends, however it ends."""
+    from filelock import FileLock, Timeout
+
+    folder = Held(_writable(path))
+    hidden = folder.path / UNFINISHED
+    made = list(takewhile(lambda place: not place.exists(), (folder.path, *folder.path.parents)))
+    lock = FileLock(hidden / "lock", blocking=False)
+    with writing_to(folder.path):
+        hidden.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {folder.path}. Wait for it, or choose another --out."
+            ) from None
+    try:
+        check(folder.path, overwrite)
+        with writing_to(folder.path):
+            shutil.rmtree(folder.scratch, ignore_errors=True)
+            folder.scratch.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder.scratch if folder.identity.exists() else hidden, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            for place in hidden, *made:
+                if place.exists():
+                    place.rmdir()

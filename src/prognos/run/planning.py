@@ -1,7 +1,6 @@
 """A study of treatment plans from start to finish."""
 
 import re
-import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -17,7 +16,6 @@ from prognos.effects.fitting import Fitter, folds_for
 from prognos.effects.plans import Expected, Planner, Steps
 from prognos.engine import Progress
 from prognos.errors import InputError, counted, did_you_mean
-from prognos.executor import threads
 from prognos.model.branching import Beside
 from prognos.model.effect_forms import extended
 from prognos.model.forms import Chain, Linear, Select, constant
@@ -28,13 +26,14 @@ from prognos.records.history import History
 from prognos.records.outcomes import treated
 from prognos.report.effects.plans import page, result_lines
 from prognos.run import contents
-from prognos.run.base import ENGINE_SHARE, Run, begin
+from prognos.run.base import Run
 from prognos.run.intake import Intake
-from prognos.run.recipe import Source, study_toml
 from prognos.run.record_summary import of_schedule
 from prognos.run.schedule import length
+from prognos.run.session import ENGINE_SHARE, Session, conducted
 from prognos.run.summary import of_intake
 from prognos.run.treatment import FEWEST_IN_AN_ARM, check_suited
+from prognos.search.ledger import counts
 from prognos.study import Study
 from prognos.tasks import Competing, Effect, Survival
 from prognos.tasks.arms import Arms
@@ -80,7 +79,7 @@ class Planning(Run):
                 "steps": len(steps.rows),
             },
             **of_intake(self.intake),
-            "n_trials": sum(trial.status != "out of time" for trial in self.planner.fitter.trials),
+            **counts(self.planner.fitter.trials),
             "estimate": {
                 f"ate{task.suffix('', k)}": plans[k]["difference"] for k in range(1, len(plans))
             },
@@ -92,7 +91,6 @@ class Planning(Run):
                 "seed": self.study.seed,
                 "n_scored": len(self.intake.positions),
             },
-            "seconds": round(self.seconds, 2),
         }
 
     def _report(self) -> str:
@@ -111,7 +109,7 @@ class Planning(Run):
         return contents.of_patients(self.intake, {"fold": fold + 1, **columns}, scored)
 
 
-def planning(data: Any, study: Study, started: float, progress: Progress) -> Planning:
+def planning(data: Any, study: Study, started: float, progress: Progress) -> Run:
     check_suited(study)
     for name in "control", "randomised", "better", "metric", "subgroups":
         if getattr(study, name):
@@ -120,29 +118,30 @@ def planning(data: Any, study: Study, started: float, progress: Progress) -> Pla
             )
     if len(study.horizons) != 1:
         raise InputError("Treatment plans need one length in --horizons: how long they last.")
-    with threads(study.jobs) as executor:
-        intake, deadline = begin(data, study, started, progress, executor)
-        assert intake.history
-        steps = _steps(intake, intake.history, study)
-        plans = _plans(study, intake.history, steps)
-        arms = Arms(str(study.treatment), ("no", "yes"), steps.by_row(steps.treated).astype(int))
-        folds = folds_for(intake.cohort, arms, study.seed)
-        planner = Planner(
-            Fitter(intake.cohort, arms, folds, study.effort, study.seed, executor, progress), steps
-        )
-        expected = planner.expected(plans, deadline.share(ENGINE_SHARE))
-        model = _model(study, intake, planner, plans, expected)
+    return conducted(_planned, data, study, started, progress)
+
+
+def _planned(session: Session) -> Planning:
+    study, intake, executor = session.study, session.intake, session.executor
+    assert intake.history
+    steps = _steps(intake, intake.history, study)
+    plans = _plans(study, intake.history, steps)
+    arms = Arms(str(study.treatment), ("no", "yes"), steps.by_row(steps.treated).astype(int))
+    folds = folds_for(intake.cohort, arms, study.seed)
+    planner = Planner(
+        Fitter(intake.cohort, arms, folds, study.effort, study.seed, executor, session.progress),
+        steps,
+    )
+    expected = planner.expected(plans, session.deadline.share(ENGINE_SHARE))
+    model = _model(study, intake, planner, plans, expected)
     few = [
         f"The patients who followed {name!r} are worth only {own.size:.0f} once weighted, so its "
         "estimate leans on the models' extrapolation."
         for name, own in expected.items()
         if own.size < FEW_FOLLOWERS
     ]
-    intake, seconds = replace(intake, warnings=intake.warnings + few), time.monotonic() - started
-    recipe = study_toml(study, Source.of(data))
-    return Planning(
-        study, intake, model, seconds, deadline, recipe, planner, plans, expected
-    ).concluded(progress)
+    intake = replace(intake, warnings=intake.warnings + few)
+    return Planning(session.circumstances(study), intake, model, planner, plans, expected)
 
 
 def _steps(intake: Intake, history: History, study: Study) -> Steps:

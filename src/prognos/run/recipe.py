@@ -5,7 +5,7 @@ import os
 import platform
 import tomllib
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,15 @@ import tomli_w
 
 from prognos.data.genotypes.reading import files_of
 from prognos.errors import InputError
-from prognos.study import Study
+from prognos.study import RUNNING, Study
+from prognos.versions import versions
 
-LIBRARIES = ("prognos", "numpy", "scipy", "numba", "lightgbm", "scikit-learn", "polars")
 FILES = ("omics", "genotypes", "components", "events")
 WARM_START = "warm-start.json"
 SINGLE_FILES = [
     name
     for name, each in Study.model_fields.items()
-    if each.annotation == Path | None and name not in ("out", "knowledge")
+    if each.annotation == Path | None and name not in RUNNING
 ]
 
 
@@ -39,33 +39,41 @@ class Source:
         path = Path(data).expanduser().absolute()
         if not path.is_file():
             return cls(path, None) if path.is_dir() else None
-        with path.open("rb") as file:
-            return cls(path, hashlib.file_digest(file, "sha256").hexdigest())
+        status = path.stat()
+        return cls(path, _checksum(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@cache
+def _checksum(path: Path, *state: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def sources_of(study: Study) -> dict[str, list[Source]]:
+    """The files that each option names."""
+    given = {name: [getattr(study, name)] for name in SINGLE_FILES}
+    given |= {name: getattr(study, name) for name in FILES}
+    given["genotypes"] = files_of(study.genotypes)
+    found = {name: list(filter(None, map(Source.of, own))) for name, own in given.items()}
+    return {name: own for name, own in found.items() if own}
 
 
 def study_toml(study: Study, source: Source | None) -> str:
-    options = study.model_dump(
-        mode="json", exclude={"out", "overwrite", "knowledge", *FILES}, exclude_none=True
-    )
+    options = study.model_dump(mode="json", exclude={*RUNNING, *FILES}, exclude_none=True)
     document: dict[str, Any] = {name: value for name, value in options.items() if value != []}
     checksums = {}
-    for name in SINGLE_FILES:
-        if each := Source.of(getattr(study, name)):
-            document[name], checksums[str(each.path)] = str(each.path), each.sha256
-    if study.effort == "thorough":
-        document["warm_start"] = WARM_START
     if source:
         document["table"], checksums["table"] = str(source.path), source.sha256
-    for name, files in zip(
-        FILES, (study.omics, files_of(study.genotypes), study.components, study.events), strict=True
-    ):
-        for each in filter(None, map(Source.of, files)):
-            document.setdefault(name, []).append(str(each.path))
-            checksums[str(each.path)] = each.sha256
+    for name, own in sources_of(study).items():
+        paths = [str(each.path) for each in own]
+        document[name] = paths if name in FILES else paths[0]
+        checksums |= {str(each.path): each.sha256 for each in own}
+    if study.effort == "thorough":
+        document["warm_start"] = WARM_START
     checksums = {name: each for name, each in checksums.items() if each}
     document |= {"checksums": checksums} if checksums else {}
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    return tomli_w.dumps(document | {"versions": versions})
+    python = {"python": platform.python_version()}
+    return tomli_w.dumps(document | {"versions": python | versions()})
 
 
 def read_study(path: Path) -> tuple[list[Source], dict[str, Any]]:

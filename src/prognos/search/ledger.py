@@ -26,6 +26,15 @@ class Trial:
     error: str = ""
     refit: Fitted | None = None
     """On all the rows, if it comes with one."""
+    reused: bool = False
+    """Whether it was all done before the run was resumed."""
+
+
+def counts(trials: Sequence[Trial]) -> dict[str, int]:
+    return {
+        "n_trials": sum(trial.status != "out of time" for trial in trials),
+        "n_trials_reused": sum(trial.reused for trial in trials),
+    }
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations, islice
@@ -12,10 +12,11 @@ import numpy as np
 from prognos.arrays import Floats
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
-from prognos.executor import Executor
+from prognos.executor import Executor, LostError
 from prognos.learners.base import FormPath
 from prognos.model.forms import Chain
 from prognos.model.media_forms import IfPresent
+from prognos.search.description import in_short
 from prognos.search.folds import Fold
 from prognos.search.ledger import Status, Trial
 from prognos.search.pipeline import Fitted, Pipeline, generator
@@ -43,6 +44,12 @@ class Attempt:
     scores: Floats | None = None
     error: str = ""
     merit: float = 0.0
+    fleeting: bool = False
+    """Whether it might end otherwise another time."""
+    reused: bool = False
+
+
+Fitting = Callable[[Cohort, Sequence[Unit]], list[list[Attempt]]]
 
 
 def run_trials(
@@ -58,10 +65,36 @@ def run_trials(
     for batch in batches:
         units = [Unit(batch, fold, seed, deadline) for fold in folds]
         lots += [units] if batch[0].learner.together else [[unit] for unit in units]
-    results = chain.from_iterable(executor.map(partial(run_units, cohort), lots))
+    results = chain.from_iterable(
+        executor.dispatch(partial(attempted, executor, run_units, cohort), lots)
+    )
     for batch in batches:
         for pipeline, *attempts in zip(batch, *islice(results, len(folds)), strict=True):
             yield _trial(pipeline, attempts)
+
+
+def attempted(
+    executor: Executor, fitting: Fitting, cohort: Cohort, units: Sequence[Unit]
+) -> list[list[Attempt]]:
+    """As the journal recalls them, or else by a worker."""
+    batch, deadline = units[0].batch, units[0].deadline
+    key = fitting.__name__, cohort, batch, [(unit.fold, unit.seed) for unit in units]
+    if recalled := executor.journal.recall(*key):
+        return [[replace(each, reused=True) for each in own] for own in recalled]
+    try:
+        kind = tuple(in_short(pipeline.learner) for pipeline in batch)
+        found = executor.call(partial(fitting, cohort, units), deadline, kind)
+    except OutOfTimeError:
+        found = [[Attempt("out of time", fleeting=True)] * len(batch)] * len(units)
+    except LostError as error:
+        found = [[Attempt("failed", error=f"Lost: {error}", fleeting=True)]] * len(units)
+        if len(batch) > 1:  # Only the one that is to blame is lost.
+            lots = ([replace(unit, batch=(pipeline,)) for unit in units] for pipeline in batch)
+            alone = [attempted(executor, fitting, cohort, lot) for lot in lots]
+            found = [list(chain(*own)) for own in zip(*alone, strict=True)]
+    if not any(each.fleeting for own in found for each in own):
+        executor.journal.keep(found, *key)
+    return found
 
 
 def run_units(
@@ -76,9 +109,10 @@ def run_units(
             with np.errstate(all="ignore"):  # What overflows is caught in the scores.
                 found = _fit(cohort, pipeline, units, shelf)
         except OutOfTimeError:
-            found = [Attempt("out of time")] * len(units)
+            found = [Attempt("out of time", fleeting=True)] * len(units)
         except Exception as error:  # noqa: BLE001
-            found = [Attempt("failed", error=f"{type(error).__name__}: {error}")] * len(units)
+            said, fleeting = f"{type(error).__name__}: {error}", isinstance(error, MemoryError)
+            found = [Attempt("failed", error=said, fleeting=fleeting)] * len(units)
         seconds = (time.thread_time() - started) / len(units)
         attempts.append([replace(each, seconds=seconds) for each in found])
     return list(map(list, zip(*attempts, strict=True)))
@@ -157,8 +191,9 @@ def _forks(batch: Batch) -> set[Steps]:
 
 
 def _trial(pipeline: Pipeline, attempts: Sequence[Attempt]) -> Trial:
-    seconds = sum(attempt.seconds for attempt in attempts)
+    seconds, reused = sum(a.seconds for a in attempts), all(a.reused for a in attempts)
     if spoilt := [attempt for attempt in attempts if attempt.status != "done"]:
-        return Trial(pipeline, spoilt[0].status, seconds, error=spoilt[0].error)
+        return Trial(pipeline, spoilt[0].status, seconds, error=spoilt[0].error, reused=reused)
     scores = np.concatenate([a.scores for a in attempts if a.scores is not None], axis=-1)
-    return Trial(pipeline, "done", seconds, scores, [a.fitted for a in attempts if a.fitted])
+    fits = [attempt.fitted for attempt in attempts if attempt.fitted]
+    return Trial(pipeline, "done", seconds, scores, fits, reused=reused)

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from prognos.errors import InputError
-from prognos.study import Study
+from prognos.study import RUNNING, Study
 from prognos.web.store import Question, Store
 
-FIXED = ("out", "overwrite", "report", "jobs", "knowledge", "warm_start", "confined")
+FIXED = (*RUNNING, "report", "warm_start", "confined")
 UNSAFE, BACKBONES = ("components",), ("image_model", "text_model")
 """These name code to import; and a folder anywhere, unless they are `none`."""
 

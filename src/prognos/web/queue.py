@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from prognos.deep.helm import Orders
 from prognos.errors import InputError
+from prognos.model.file import FILE_NAME
 from prognos.web.questions import options_of
 from prognos.web.store import Question, Run, Store
 
@@ -87,7 +88,7 @@ class Queue:
             process.wait()
 
     def _is_whole(self, run: Run) -> bool:
-        return (self.store.work(run) / "result").exists()
+        return (self.store.work(run) / "result" / FILE_NAME).exists()
 
     def _job(self, question: Question) -> dict[str, Any]:
         store, options = self.store, options_of(question, self.store)

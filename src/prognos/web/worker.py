@@ -20,6 +20,7 @@ from prognos.errors import InputError
 from prognos.run.afterwards import settled, validation
 from prognos.run.analysis import analyse
 from prognos.run.base import Run
+from prognos.run.identity import ChangedError
 from prognos.study import Study
 
 PAUSE, MOST_SHOWN = 0.3, 1500
@@ -60,6 +61,14 @@ class Worker:
         os._exit(1)
 
     def study(self, table: str, options: dict[str, Any], model: str | None) -> Run:
+        """It carries on from where any earlier attempt got to, unless Prognos has changed."""
+        options = options | {"out": self.folder / "result"}
+        try:
+            return self._conducted(table, options | {"resume": True}, model)
+        except ChangedError:
+            return self._conducted(table, options | {"overwrite": True}, model)
+
+    def _conducted(self, table: str, options: dict[str, Any], model: str | None) -> Run:
         if model:
             return validation(*settled(model, options), table, time.monotonic(), self.progress)
         return analyse(table, Study.checked(**options), time.monotonic(), self.progress, self.helm)
@@ -70,13 +79,10 @@ class Worker:
             Thread(target=each, daemon=True).start()
         try:
             run = self.study(**job)
-            self.progress("writing the report", 0.97)
             self.state |= {
                 "said": str(run).partition("\n")[0],
                 "private_warnings": run.intake.private_warnings,
             }
-            self.tell()
-            run.save(self.folder / "result")
         except InputError as error:
             self.state["error"] = str(error).replace(f"{Path(job['table']).parent}{os.sep}", "")
         except MemoryError:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prognos.arrays import Array, Floats, Ints, Mask
+from prognos.executor import Bulky
 
 CELLS_AT_ONCE = 1 << 22
 MOST_ABSENT = 0.2
@@ -15,7 +16,7 @@ KNOWN, DOSAGE, HETEROZYGOUS = np.eye(3, dtype=np.float32)
 
 
 @dataclass(frozen=True)
-class Calls:
+class Calls(Bulky):
     """The highest code is a gap, and the others run evenly from a dosage of 0 to one of 2."""
 
     packed: Array

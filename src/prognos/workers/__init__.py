@@ -1,0 +1,1 @@
+"""Executors whose workers are other processes, here or on other machines."""

@@ -1,0 +1,205 @@
+"""Runs that are killed, interrupted, short of disk or in each other's way."""
+
+import json
+import os
+import pickle
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import mishaps
+import pytest
+from cohorts import clinic
+
+import prognos
+from prognos import InputError
+from prognos.cli import main
+from prognos.run import folder
+from prognos.run.journal import Written
+from prognos.search import trials
+
+KEEP = "prognos.run.journal.Written.keep"
+QUICK = ["--target", "died", "--effort", "quick", "--no-report"]
+
+
+def snapshot(path):
+    return {each.relative_to(path): each.read_bytes() for each in path.rglob("*") if each.is_file()}
+
+
+def summary_in(path):
+    return json.loads((path / "summary.json").read_text())
+
+
+def model_in(path):
+    return (path / "model.prognos").read_bytes()
+
+
+def killed(function, calls, *line):
+    script = [sys.executable, mishaps.__file__, "SIGKILL", function, str(calls), *map(str, line)]
+    assert subprocess.run(script).returncode == -signal.SIGKILL
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """A table, and the folder of a run that nothing disturbed."""
+    home = tmp_path_factory.mktemp("whole")
+    clinic(120).assign(note="same").to_csv(home / "clinic.csv", index=False)
+    assert main(["fit", str(home / "clinic.csv"), *QUICK, "--out", str(home / "run")]) == 0
+    return home / "clinic.csv", home / "run"
+
+
+@pytest.fixture
+def fit(whole, tmp_path):
+    return lambda *more, table=whole[0]: main(
+        ["fit", str(table), *QUICK, "--out", str(tmp_path / "run"), *map(str, more)]
+    )
+
+
+@pytest.fixture
+def ctrl_c(monkeypatch):
+    """It is pressed once so many units have been kept."""
+    return lambda calls, keep=Written.keep: monkeypatch.setattr(
+        Written, "keep", mishaps.signalling(keep, calls, signal.SIGINT)
+    )
+
+
+@pytest.mark.parametrize(
+    ("function", "calls", "reused"),
+    [
+        ("pathlib.Path.replace", 1, "none"),
+        (KEEP, 14, "some"),
+        ("pathlib.Path.replace", 4, "all"),
+    ],
+    ids=["before it began", "in the search", "among its last files"],
+)
+def test_a_killed_run_resumes_to_the_same_model(function, calls, reused, whole, fit, tmp_path):
+    killed(function, calls, "fit", whole[0], *QUICK, "--jobs", 1, "--out", tmp_path / "run")
+    assert fit("--resume", "--jobs", 2) == 0
+    assert model_in(tmp_path / "run") == model_in(whole[1])
+    assert snapshot(tmp_path / "run").keys() == snapshot(whole[1]).keys()
+    summary = summary_in(tmp_path / "run")
+    assert summary["estimate"] == summary_in(whole[1])["estimate"]
+    share = summary["n_trials_reused"] / summary["n_trials"]
+    assert {0: "none", 1: "all"}.get(share, "some") == reused
+
+
+@pytest.mark.processes
+def test_a_killed_search_resumes_whatever_has_been_learnt_since(whole, tmp_path, monkeypatch):
+    line = ["fit", str(whole[0]), "--target", "died", "--trials", "20", "--no-report"]
+    killed(KEEP, 75, *line, "--jobs", 1, "--out", tmp_path / "run")
+    monkeypatch.setattr("prognos.run.session.isolating", lambda study: False)
+    assert main([*line, "--out", str(tmp_path / "whole")]) == 0
+    monkeypatch.setattr("prognos.run.deepening.shipped", list)
+    assert main([*line, "--out", str(tmp_path / "run"), "--resume"]) == 0
+    assert model_in(tmp_path / "run") == model_in(tmp_path / "whole")
+    summary = summary_in(tmp_path / "run")
+    searched = summary["search"]["parts"][0]["n_pipelines"]
+    assert summary["n_trials"] - searched < summary["n_trials_reused"] < summary["n_trials"]
+
+
+def test_ctrl_c_gives_the_best_model_so_far_and_the_rest_can_follow(
+    whole, fit, ctrl_c, tmp_path, capsys, monkeypatch
+):
+    ctrl_c(11)
+    assert fit("--jobs", 1) == 0
+    assert "interrupted" in capsys.readouterr().err
+    early = summary_in(tmp_path / "run")
+    assert early["interrupted"]
+    assert 1 < early["n_trials"] < summary_in(whole[1])["n_trials"]
+    assert early["estimate"]["auc"]["low"] > 0.6
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+    fitted, fit_one = [], trials._fit
+    monkeypatch.setattr(trials, "_fit", lambda *given: fitted.append(given) or fit_one(*given))
+    assert fit("--resume") == 0
+    assert model_in(tmp_path / "run") == model_in(whole[1])
+    resumed = len(fitted)
+    assert fit("--overwrite") == 0
+    assert len(fitted) - 2 * resumed >= 11
+
+
+def test_ctrl_c_before_any_model_saves_none(fit, ctrl_c, tmp_path):
+    ctrl_c(1)
+    assert fit("--jobs", 1) == 130
+    assert not (tmp_path / "run/model.prognos").exists()
+
+
+def test_a_changed_study_or_table_is_not_resumed(whole, fit, ctrl_c, tmp_path, capsys):
+    ctrl_c(11)
+    assert fit("--jobs", 1) == 0
+    before, other = snapshot(tmp_path / "run"), tmp_path / "other.csv"
+    other.write_text(whole[0].read_text().replace("same", "else"))
+    assert [fit("--resume", "--seed", 3), fit("--resume", table=other), fit()] == [2] * 3
+    seed, table, unasked = capsys.readouterr().err.splitlines()[-3:]
+    assert "--seed was not given, and is now 3" in seed
+    assert "The table has changed" in table
+    assert "Add --resume" in unasked
+    assert snapshot(tmp_path / "run") == before
+
+
+def test_a_frame_is_known_by_its_values(tmp_path):
+    table, options = clinic(80), {"effort": "quick", "report": False, "out": tmp_path / "run"}
+    first = prognos.fit(table, "died", **options, resume=True)
+    before = snapshot(tmp_path / "run")
+    again = prognos.fit(table.copy(), "died", **options, resume=True)
+    assert again.summary["estimate"] == first.summary["estimate"]
+    assert again.summary["n_trials_reused"] == first.summary["n_trials"]
+    assert again.model.predict(table).equals(first.model.predict(table))
+    assert snapshot(again.save(tmp_path / "copy")).keys() == before.keys()
+    table.loc[3, "age"] += 1
+    with pytest.raises(InputError, match="The data has changed"):
+        prognos.fit(table, "died", **options, resume=True)
+    assert snapshot(tmp_path / "run") == before
+
+
+def test_a_strangers_journal_runs_no_code(whole, fit, ctrl_c, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "sprung"),)
+
+    ctrl_c(11)
+    fit("--jobs", 1)
+    with closing(sqlite3.connect(tmp_path / "run/.unfinished/ledger.db")) as journal, journal:
+        journal.execute("UPDATE results SET content = ?", [pickle.dumps(Trap())])
+    assert fit("--resume") == 0
+    assert not (tmp_path / "sprung").exists()
+    assert model_in(tmp_path / "run") == model_in(whole[1])
+
+
+def test_a_second_run_is_kept_out_of_a_folder_in_use(whole, fit, run, tmp_path, capsys):
+    with folder.held(tmp_path / "run", False) as held:
+        held.identity.write_text("the first run's")
+        before = snapshot(tmp_path)
+        assert [fit(), fit("--resume"), fit("--overwrite")] == [2] * 3
+        assert capsys.readouterr().err.count("Another run is writing") == 3
+        with pytest.raises(InputError, match="Another run"):
+            run.save(tmp_path / "run", overwrite=True)
+        assert snapshot(tmp_path) == before
+
+
+def test_a_disk_that_fills_spares_the_earlier_run_and_the_work_done(whole, fit, run, tmp_path):
+    before = snapshot(run.save(tmp_path / "run"))
+    line = [mishaps.__file__, "SIGKILL", KEEP, "0", "fit", whole[0], *QUICK, "--overwrite"]
+    ended = subprocess.run(
+        [sys.executable, *line, "--out", tmp_path / "run"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == 2
+    (said,) = ended.stderr.splitlines()
+    assert "disk" in said
+    assert "--resume" in said
+    assert before.items() <= snapshot(tmp_path / "run").items()
+    assert fit("--resume") == 0
+    assert model_in(tmp_path / "run") == model_in(whole[1])
+    assert summary_in(tmp_path / "run")["n_trials_reused"] > 0
+
+
+def test_a_refused_study_leaves_no_folder(whole, fit, tmp_path):
+    assert fit("--features", "absent") == 2
+    assert fit("--pick", 400) == 2
+    assert not (tmp_path / "run").exists()

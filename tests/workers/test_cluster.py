@@ -1,0 +1,101 @@
+"""A real scheduler, with TLS, and workers that are processes of their own."""
+
+import os
+import signal
+import socket
+from collections import Counter
+
+import pytest
+from cohorts import OUTCOMES, clinic
+from distributed import Client, LocalCluster, Security
+
+import prognos
+from prognos import InputError
+from prognos.cli import main
+from prognos.model.file import model_bytes
+from prognos.workers import cluster, outpost
+from prognos.workers.cluster import Cluster
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+
+
+@pytest.fixture(scope="module")
+def client():
+    secured = {"protocol": "tls", "security": Security.temporary()}
+    with (
+        LocalCluster(n_workers=2, **secured, **LOOPBACK) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def same_on_both(client, *given, **options):
+    here, there = (prognos.fit(*given, **options, cluster=each) for each in (None, client))
+    assert model_bytes(there.model) == model_bytes(here.model)
+    return there
+
+
+def test_the_model_is_the_local_one_and_data_goes_to_each_worker_once(client, monkeypatch):
+    sent, run = Counter(), client.run
+
+    def watched(work, *given, **named):
+        if work is outpost.receive:
+            sent.update((*named["workers"], key) for key in given[1])
+        return run(work, *given, **named)
+
+    monkeypatch.setattr(client, "run", watched)
+    there = same_on_both(
+        client, clinic(120, task="survival"), **OUTCOMES["survival"], effort="quick"
+    )
+    assert {trial.status for trial in there.result.ledger.trials} == {"done"}
+    assert len({worker for worker, _ in sent}) == 2
+    assert set(sent.values()) == {1}
+    assert not any(run(lambda: len(outpost._OUTPOSTS)).values())
+
+
+def test_killing_a_worker_in_mid_run_changes_nothing(client, monkeypatch):
+    victim, calls, perform = next(iter(client.run(os.getpid).values())), [], Cluster.perform
+
+    def killing(*given):
+        calls.append(reply := perform(*given))
+        if len(calls) == 8:
+            os.kill(victim, signal.SIGKILL)
+        return reply
+
+    monkeypatch.setattr(Cluster, "perform", killing)
+    same_on_both(client, clinic(120), "died", effort="quick")
+    assert victim not in client.run(os.getpid).values()
+
+
+@pytest.mark.processes
+def test_a_search_on_the_cluster_is_the_local_one(client):
+    options = {"template": "Standardise > none | PCA > Ridge | Discriminant", "trials": 10}
+    same_on_both(client, clinic(100), "died", **options, jobs=1)
+
+
+def test_workers_with_other_libraries_are_refused(client, monkeypatch):
+    monkeypatch.setattr(cluster, "versions", lambda: {"numpy": "1.0"})
+    with pytest.raises(InputError, match=r"has numpy .* this machine 1\.0"):
+        prognos.fit(clinic(60), "died", cluster=client)
+
+
+def test_an_address_will_do_and_one_that_is_dead_is_named(tmp_path, capsys, monkeypatch):
+    clinic(60).to_csv(table := tmp_path / "clinic.csv")
+    line = ["fit", str(table), "--target", "died", "--effort", "quick", "--no-report", "--cluster"]
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as workers:
+        assert main([*line, workers.scheduler_address, "--out", str(tmp_path / "run")]) == 0
+    assert "cluster" not in (tmp_path / "run/study.toml").read_text()
+    monkeypatch.setattr(cluster, "PATIENT", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert main([*line, address, "--out", str(tmp_path / "other")]) == 2
+    assert f"No Dask scheduler can be reached at {address}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("address", "exposed"),
+    [("tcp://10.0.0.5:8786", True), ("tls://10.0.0.5:8786", False), ("tcp://[::1]:1", False)],
+)
+def test_a_wire_without_encryption_is_told_of(address, exposed):
+    assert cluster.exposed(address) == exposed
