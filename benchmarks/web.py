@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +33,41 @@ class Client:
             raise SystemExit(f"{path}: {response.status} {content!r}")
         return content
 
-    def study(self, table: Path) -> str:
+    def uploaded(self, folder: Path, options: dict) -> dict:
+        """The question about a folder's `cohort.csv`."""
         cohort = json.loads(self.ask("POST", "/api/cohorts"))["id"]
-        self.ask("PUT", f"/api/cohorts/{cohort}/files/{table.name}", table.read_bytes())
-        question = {"cohort": cohort, "table": table.name, "options": {"target": "y"}}
-        return f"/api/runs/{json.loads(self.ask('POST', '/api/runs', question))['id']}"
+        for file in filter(Path.is_file, folder.iterdir()):
+            self.ask("PUT", f"/api/cohorts/{cohort}/files/{file.name}", file.read_bytes())
+        named = {
+            name: each.name if isinstance(each, Path) else each for name, each in options.items()
+        }
+        return {"cohort": cohort, "table": "cohort.csv", "options": named}
+
+    def started(self, question: dict) -> str:
+        return json.loads(self.ask("POST", "/api/runs", question))["id"]
+
+    def finished(self, question: dict) -> str:
+        id = self.started(question)
+        while (run := json.loads(self.ask("GET", f"/api/runs/{id}")))["status"] != "finished":
+            if run["error"]:
+                raise SystemExit(run["error"])
+            time.sleep(0.1)
+        return id
+
+
+@contextmanager
+def serving(home: object) -> Iterator[tuple[str, int]]:
+    """The app's address and its process's id."""
+    line = [
+        sys.executable,
+        *["-m", "prognos", "serve", "--port", "0", "--no-browser", "--home"],
+        str(home),
+    ]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1], server.pid
+        finally:
+            server.terminate()
 
 
 def while_running(client: Client, run: str) -> None:
@@ -66,33 +98,13 @@ def predictions(address: str, run: str, table: Path) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            sys.executable,
-            "-m",
-            "prognos",
-            "serve",
-            "--port",
-            "0",
-            "--no-browser",
-            "--home",
-            scratch,
-        ]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                client = Client(address := server.stdout.readline().split()[-1])
-                while_running(
-                    client, client.study(write_cohort(Path(scratch, "large.csv"), 10_000, 30))
-                )
-                while_running(
-                    client,
-                    run := client.study(
-                        small := write_cohort(Path(scratch, "small.csv"), 1000, 20)
-                    ),
-                )
-                predictions(address, run, small)
-            finally:
-                server.terminate()
+    with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch, "home")) as (address, _):
+        client = Client(address)
+        for shape in (10_000, 30), (1000, 20):
+            table = write_cohort(Path(scratch, "cohort.csv"), *shape)
+            run = f"/api/runs/{client.started(client.uploaded(table.parent, {'target': 'y'}))}"
+            while_running(client, run)
+        predictions(address, run, table)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import nullcontext
 
 import brevity  # noqa: F401
 import pytest
@@ -12,6 +13,13 @@ from prognos import executor
 # Each worker has a core. Further threads would only wait for each other, unless a test asks.
 if "PYTEST_XDIST_WORKER" in os.environ:
     executor.cores = lambda: 1
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread(request):
+    """As in a run, for tests that call learners directly. Spare threads would only spin."""
+    with nullcontext() if "untouched" in request.node.name else executor.ONE_BLAS_THREAD:
+        yield
 
 
 @pytest.fixture(autouse=True)

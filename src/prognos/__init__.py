@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from prognos.errors import InputError, InputWarning
+from prognos.versions import __version__ as __version__
 
 if TYPE_CHECKING:
     from prognos.components import Component
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from prognos.run.saliency import saliency
     from prognos.run.trajectory import trajectory
 
-__version__ = "0.1.0"
 __all__ = [
     "AutoClassifier",
     "AutoEffect",

@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 DAY = 86_400.0
 SECONDS = {
     "seconds": 1.0,
@@ -55,7 +53,7 @@ def spelled(length: float, measured: bool) -> str:
     ('6 h', '90 days', '1 year')
     """
     if not measured:
-        return np.format_float_positional(length, 6, trim="-")
+        return f"{length:.6f}".rstrip("0").rstrip(".")
     for unit, word, least in (
         ("years", "year", 1),
         ("days", "day", 3),

@@ -7,9 +7,9 @@ from typing import Any, NoReturn, get_origin
 
 from pydantic.fields import FieldInfo
 
-from prognos import __version__
 from prognos.errors import InputError
 from prognos.study import DEEP, RECORDS, SETTLED, TREATMENT, Study
+from prognos.versions import __version__
 
 READING = ("Outcome", TREATMENT, "Columns", "More data", RECORDS, "Genotypes", "Reading")
 
