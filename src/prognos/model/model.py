@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,41 +14,26 @@ from prognos.arrays import Array, Floats, Ints
 from prognos.blocks.genome import Genotyped
 from prognos.blocks.table import TABLE
 from prognos.data.cells import Mark
-from prognos.data.codes import without_codes
 from prognos.data.frames import frame_like
 from prognos.data.genotypes.calls import MOST_ABSENT
 from prognos.data.genotypes.variants import Variants
-from prognos.data.omics import Joined, Omics, in_words, joined, read_omics, unmatched_samples
-from prognos.data.readers import read_table
-from prognos.data.request import Request
 from prognos.data.schema import LARGEST, Schema
 from prognos.data.table import Table, distinct_names
 from prognos.data.writing import write_whole
-from prognos.errors import InputError, InputWarning, counted, listing
+from prognos.errors import InputError, InputWarning
 from prognos.executor import threads
 from prognos.media.base import Medium, placed
 from prognos.model.explanation import Explainer
 from prognos.model.forms import Affine, Chain, Form, constant
+from prognos.model.inputs import Inputs, read_inputs, table_for
 from prognos.model.narrowing import reading_only
 from prognos.model.profile import Origin, Profile
 from prognos.model.uncertainty import Predicted, Uncertainty
 from prognos.records.stored import Records
 from prognos.tasks import Survival, Task
 
-if TYPE_CHECKING:
-    from prognos.data.genotypes.reading import Genotypes
-    from prognos.records.history import History
-
 CELLS_AT_ONCE = 1 << 15
 """Few enough that what the forms make of them stays in the processor's cache."""
-
-
-class Inputs(NamedTuple):
-    table: Table
-    """With a row for each prediction."""
-    x: Floats
-    """The same rows, as the forms take them."""
-    history: History | None
 
 
 @dataclass(frozen=True)
@@ -112,7 +97,7 @@ class Model:
     def used(self) -> tuple[str, ...]:
         """The predictors that make any difference."""
         used = {
-            name for name, amount in zip(self.schema.names, self._reliance, strict=True) if amount
+            name for name, amount in zip(self.schema.names, self.reliance, strict=True) if amount
         }
         return tuple(name for name in self.predictors if name in used)
 
@@ -206,7 +191,7 @@ class Model:
             own = self.profile.head(end) if end < x.shape[1] else self.profile
             columns |= own.flags(x[:, :end], self.levels[:end], self.schema.names)
         if isinstance(x, Genotyped):
-            untyped = x.calls.lacking(self._reliance[self.held :])[x.people] > MOST_ABSENT
+            untyped = x.calls.lacking(self.reliance[self.held :])[x.people] > MOST_ABSENT
             columns["in_range"][untyped], columns["outside"][untyped] = False, "genotypes"
         if history:
             columns, rows = history.by_horizon(columns)
@@ -238,98 +223,23 @@ class Model:
         )
 
     def inputs(
-        self,
-        data: Any,
-        sheet: str | None = None,
-        omics: Any = (),
-        genotypes: Any = (),
-        events: Any = (),
-        notes: list[str] | None = None,
+        self, data: Any, sheet: str | None = None, notes: list[str] | None = None, **files: Any
     ) -> Inputs:
         """What is of note in them joins `notes`; or, without those, is warned of."""
-        omics, genotypes, events = (
-            s if isinstance(s, list | tuple) else [s] for s in (omics, genotypes, events)
-        )
-        heard, notes, history = notes is not None, [] if notes is None else notes, None
-        if self.records:
-            from prognos.records.history import History  # It loads Polars and Numba.
-
-            read = partial(self.table, sheet=sheet)
-            history, table = History.for_predicting(
-                self.records, data, read, str(self.id), events, notes, sheet
-            )
-        elif events:
-            raise InputError("This model was fitted without --events. Drop it.")
+        inputs, found = read_inputs(self, data, sheet, **files)
+        if notes is None:
+            for note in found:
+                warnings.warn(note, InputWarning, stacklevel=4)
         else:
-            table = self.table(data, sheet)
-        files, typed = read_omics(omics, table, self.id), self.genotypes(genotypes, table, self.id)
-        beside: list[Joined] = [*files, *filter(None, [typed])]
-        for each in beside:
-            if (each.rows < 0).any():
-                lacking = in_words(unmatched_samples([each], table, self.id))[0]
-                raise InputError(f"{lacking} Add them, or drop their rows.")
-        notes += [*table.notes, *(typed.notes if typed else ())]
-        x = self.encode(table, files, notes)
-        if history:
-            rows = history.moments.rows
-            table, typed = table.take(rows), typed and typed.take(rows)
-            x = np.hstack([x[rows], history.summaries(notes)])
-        if self.media:
-            x = np.hstack([x, *self._read_media(table, notes)])
-        for note in () if heard else notes:
-            warnings.warn(note, InputWarning, stacklevel=4)
-        return Inputs(table, Genotyped.of(x, typed.calls, typed.rows) if typed else x, history)
-
-    def _read_media(self, table: Table, notes: list[str]) -> list[Floats]:
-        with threads(None) as executor:
-            found = [medium.read(table, executor) for medium in self.media]
-        for medium, x in zip(self.media, found, strict=True):
-            if lacking := int(np.isnan(x).all(axis=1).sum()):
-                notes.append(f"{counted(lacking, 'row')} had no {medium.name!r}.")
-        return found
+            notes += found
+        return inputs
 
     def table(self, data: Any, sheet: str | None) -> Table:
-        request = Request(
-            (*filter(None, [self.id]), *(m.name for m in self.media)),
-            self.filed.names,
-            sheet,
-            None,
-            self.decimal,
-        )
-        table = read_table(data, request)
-        return without_codes(table, self.missing, required=False) if self.missing else table
-
-    def encode(self, table: Table, files: Sequence[Omics], notes: list[str]) -> Floats:
-        """The columns of the table and of any omics files."""
-        if files and not self.files:
-            raise InputError(
-                "This model was fitted without --omics. Give its columns in the table."
-            )
-        absent = [file for file, own in self.wanted.items() if own and table.find(own[0]) is None]
-        if absent and not files:
-            raise InputError(f"This model needs --omics too: the features of {listing(absent)}.")
-        return self.filed.encode(joined(table, files, self.wanted) if files else table, notes)
-
-    def genotypes(self, sources: Sequence[Any], table: Table, id: str | None) -> Genotypes | None:
-        """The model's variants in these files."""
-        if sources and self.variants is None:
-            raise InputError("This model was fitted without --genotypes. Drop it.")
-        if not self.variants:
-            return None
-        if not sources:
-            raise InputError(
-                f"This model needs --genotypes too, with {len(self.variants):,} variants."
-            )
-        from prognos.data.genotypes.matching import keys_of, matched
-        from prognos.data.genotypes.reading import read_genotypes
-
-        assert self.profile
-        found = read_genotypes(sources, table, id, keys_of(self.variants))
-        own = slice(self.held, None)
-        return matched(found, self.variants, self.profile.mean[own], self._reliance[own])
+        return table_for(self, data, sheet)
 
     @cached_property
-    def _reliance(self) -> Floats:
+    def reliance(self) -> Floats:
+        """How much the scores lean on each column."""
         return self.form.reliance(np.ones(self.task.width))
 
     @property

@@ -19,6 +19,7 @@ from prognos.data.request import Request
 from prognos.data.table import Table
 from prognos.errors import InputError, counted
 from prognos.executor import threads
+from prognos.model.inputs import encoded, genotypes_for
 from prognos.model.model import Model
 from prognos.records.history import History
 from prognos.run.assembly import Derived, Features, assembled, chosen, repeated, usable
@@ -147,7 +148,7 @@ def survey(table: Table, study: Study, earlier: Model | None = None) -> Survey:
     table = replace(table, withheld=dict.fromkeys(grouping.unnamed_ids, why) | table.withheld)
     if earlier:
         found = Predictors(
-            TableBlock(earlier.filed, earlier.encode(table, files, warnings)), {}, []
+            TableBlock(earlier.filed, encoded(earlier, table, files, warnings)), {}, []
         )
     else:
         found = choose_predictors(table, own, taken, groups, facets + starts)
@@ -198,7 +199,7 @@ def settled(
 
 def _genotypes(table: Table, study: Study, earlier: Model | None) -> Genotypes | None:
     if earlier:
-        return earlier.genotypes(study.genotypes, table, study.id)
+        return genotypes_for(earlier, study.genotypes, table, study.id)
     check_options(study)
     return read_genotypes(study.genotypes, table, study.id) if study.genotypes else None
 
