@@ -19,7 +19,7 @@ from prognos.data.cells import (
     number,
     split_unit,
 )
-from prognos.data.table import Table
+from prognos.data.table import Cells, Table
 from prognos.errors import InputError, counted
 
 SHARED_BY = 5
@@ -83,10 +83,7 @@ class Number:
                     f"{table.place_of(column, cells, odd[0])}: {cells.values[odd[0]]!r:.60} is "
                     "not a number. Correct it, or leave the cell empty."
                 )
-            notes.append(
-                f"{table.names[column]!r} has {counted(int(cells.counts()[odd].sum()), 'cell')} "
-                "with something other than a number, counted as missing."
-            )
+            notes.append(_counted_as_missing(table.names[column], cells, odd, self.role))
         return cells.spread([math.nan if value is None else value for value in values], math.nan)
 
 
@@ -132,10 +129,7 @@ class Date:
                 )
             values.append(math.nan if value is None else value)
         if odd:
-            notes.append(
-                f"{table.names[column]!r} has {counted(int(cells.counts()[odd].sum()), 'cell')} "
-                "with something other than a date, counted as missing."
-            )
+            notes.append(_counted_as_missing(table.names[column], cells, odd, self.role))
         return cells.spread(values, math.nan)
 
 
@@ -218,6 +212,13 @@ Kind = Number | Date | Category
 def gaps(x: Floats, levels: Ints) -> Mask:
     """The missing cells of an encoded table."""
     return np.isnan(x) | ((x == MISSING) & (levels > 0))
+
+
+def _counted_as_missing(name: str, cells: Cells, odd: list[int], role: str) -> str:
+    return (
+        f"{name!r} has {counted(int(cells.counts()[odd].sum()), 'cell')} with something other "
+        f"than a {role}, counted as missing."
+    )
 
 
 def _glance(table: Table, column: int) -> list[str]:
