@@ -9,7 +9,8 @@ from prognos.media.signals import Recording
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid
 from prognos.report.page import of_one_patient
-from prognos.report.words import Verdict, figure, percent
+from prognos.report.spelling import figure, percent
+from prognos.report.words import Verdict
 from prognos.tasks.charts import Overlay
 
 MOST_WORDS, MOST_LEADS = 20, 12

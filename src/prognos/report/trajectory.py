@@ -4,7 +4,8 @@ from prognos.explain.trajectory import Trajectory
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid
 from prognos.report.page import of_one_patient
-from prognos.report.words import Verdict, figure, percent, series_of
+from prognos.report.spelling import figure, percent, series_of
+from prognos.report.words import Verdict
 from prognos.tasks.charts import Chart, Series
 
 MOST_DRAWN, MOST_LISTED = 5, 12

@@ -5,7 +5,8 @@ import numpy as np
 from prognos.effects.analysis import Effects
 from prognos.report.document import Blocks, Grid, Listing, Noted
 from prognos.report.effects.words import amount_said, arm_of, main
-from prognos.report.words import Summary, percent
+from prognos.report.spelling import percent
+from prognos.report.words import Summary
 from prognos.tasks.charts import SMALLEST_BIN, Chart, Series
 
 BALANCED, MOST_PLOTTED, MOST_LISTED = 0.1, 12, 30

@@ -4,7 +4,8 @@ from importlib.metadata import version
 
 from prognos.errors import counted
 from prognos.report.document import Blocks, Grid, Listing
-from prognos.report.words import Summary, figure
+from prognos.report.spelling import figure
+from prognos.report.words import Summary
 
 LOSSES = {
     "r_loss": "the R loss (Nie and Wager 2021)",

@@ -8,7 +8,8 @@ from prognos.report.effects import comparability, methods, results, words
 from prognos.report.page import rendered
 from prognos.report.sections.methods import columns
 from prognos.report.sections.participants import Patients, steps
-from prognos.report.words import Summary, Verdict, percent
+from prognos.report.spelling import percent
+from prognos.report.words import Summary, Verdict
 
 
 def page(summary: Summary, model: Model, effects: Effects) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from prognos.errors import counted, printable
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Noted
-from prognos.report.words import BOUNDS, Summary, Verdict, aligned, figure, with_interval
+from prognos.report.spelling import BOUNDS, aligned, figure, with_interval
+from prognos.report.words import Summary, Verdict
 from prognos.tasks.charts import Chart, Series
 
 PROVISO = (

@@ -17,7 +17,8 @@ from prognos.report.effects.words import (
     single,
     variation,
 )
-from prognos.report.words import BOUNDS, Summary, percent, ratio
+from prognos.report.spelling import BOUNDS, percent, ratio
+from prognos.report.words import Summary
 from prognos.tasks.charts import Chart, Series
 
 MOST_MODIFIERS = 10

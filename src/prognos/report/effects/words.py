@@ -3,7 +3,8 @@
 from typing import Any
 
 from prognos.errors import counted, printable
-from prognos.report.words import BOUNDS, Summary, aligned, figure, ratio, series_of, with_interval
+from prognos.report.spelling import BOUNDS, aligned, figure, ratio, series_of, with_interval
+from prognos.report.words import Summary
 
 Bounded = dict[str, Any]
 

@@ -11,7 +11,8 @@ from prognos.data.columns import FIRST_LEVEL, Category
 from prognos.discovery.loci import Loci
 from prognos.errors import counted
 from prognos.report.document import Blocks, Grid, Material, Noted
-from prognos.report.words import figure, genetics_line, percent
+from prognos.report.spelling import figure, percent
+from prognos.report.words import genetics_line
 from prognos.screen import Term
 from prognos.tasks.charts import Chart, Network, Series
 

@@ -8,7 +8,7 @@ from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
 from prognos.report.sections import media, records
 from prognos.report.sections.search import in_a_sentence
-from prognos.report.words import figure, percent, series_of
+from prognos.report.spelling import figure, percent, series_of
 
 MOST_LISTED = 60
 

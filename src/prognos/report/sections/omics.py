@@ -7,14 +7,8 @@ import numpy as np
 from prognos.discovery.pictures import classes_of, components, heat_map
 from prognos.errors import counted
 from prognos.report.document import Blocks, Grid, Material
-from prognos.report.words import (
-    estimates_as_series,
-    figure,
-    percent,
-    price_line,
-    signature_line,
-    with_interval,
-)
+from prognos.report.spelling import estimates_as_series, figure, percent, with_interval
+from prognos.report.words import price_line, signature_line
 from prognos.tasks.charts import Chart, Heat, Series
 
 MOST_SETS, MOST_MAPPED, MOST_COLOURS = 15, 30, 8

@@ -8,13 +8,11 @@ from prognos.assess.decisions import Outcomes, round_thresholds
 from prognos.errors import counted
 from prognos.report.document import Material
 from prognos.report.sections.records import on_a_ward
+from prognos.report.spelling import figure, percent, series_of
 from prognos.report.words import (
     assumed_rate,
-    figure,
     genetics_line,
     most_important,
-    percent,
-    series_of,
     signature_line,
     update_line,
     verdict,

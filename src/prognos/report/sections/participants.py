@@ -14,7 +14,8 @@ from prognos.errors import counted
 from prognos.explain.refits import learning_curve
 from prognos.model.model import Model
 from prognos.report.document import Blocks, Grid, Listing, Material, Noted
-from prognos.report.words import Summary, estimates_as_series, percent
+from prognos.report.spelling import estimates_as_series, percent
+from prognos.report.words import Summary
 from prognos.tasks.charts import Chart
 
 MOST_DESCRIBED, OF_A_WIDE_TABLE, MOST_LEVELS = 60, 20, 8

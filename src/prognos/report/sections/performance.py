@@ -10,7 +10,7 @@ from prognos.assess.calibration import grouped, smooth
 from prognos.assess.decisions import discrimination, distributions
 from prognos.report.document import Blocks, Grid, Material, Noted
 from prognos.report.sections.participants import HIDDEN
-from prognos.report.words import figure, percent, with_interval
+from prognos.report.spelling import figure, percent, with_interval
 from prognos.tasks.charts import Chart
 from prognos.tasks.questions import Question
 

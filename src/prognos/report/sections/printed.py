@@ -5,7 +5,8 @@ import numpy as np
 from prognos.arrays import Floats
 from prognos.explain.printout import Reader, Term, point_size
 from prognos.report.document import Blocks, Grid, Material
-from prognos.report.words import figure, percent, price_line, with_interval
+from prognos.report.spelling import figure, percent, with_interval
+from prognos.report.words import price_line
 from prognos.tasks.charts import Chart, Series
 
 MOST_TOTALS = 40

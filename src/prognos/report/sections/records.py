@@ -7,7 +7,7 @@ import numpy as np
 
 from prognos.report.document import Blocks, Grid, Material
 from prognos.report.sections.reliance import ranked
-from prognos.report.words import estimates_as_series, figure, percent, series_of, with_interval
+from prognos.report.spelling import estimates_as_series, figure, percent, series_of, with_interval
 from prognos.tasks.charts import Chart, Series
 
 

@@ -10,7 +10,7 @@ from prognos.explain.dependence import Dependence, dependence
 from prognos.explain.refits import Refitter, left_out
 from prognos.explain.strata import strata_rules
 from prognos.report.document import Blocks, Grid, Material, Noted
-from prognos.report.words import figure, percent, ratio
+from prognos.report.spelling import figure, percent, ratio
 from prognos.tasks.charts import Chart, Series
 
 MOST_RANKED, MOST_CURVES = 20, 15

@@ -6,7 +6,7 @@ import numpy as np
 
 from prognos.errors import counted
 from prognos.report.document import Blocks, Grid, Listing, Material
-from prognos.report.words import series_of
+from prognos.report.spelling import series_of
 from prognos.tasks.charts import Box, Chart, Diagram, Series
 
 STRATEGIES = {

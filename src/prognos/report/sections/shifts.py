@@ -2,7 +2,8 @@
 
 from prognos.errors import counted
 from prognos.report.document import Blocks, Grid, Material
-from prognos.report.words import percent, update_line, with_interval
+from prognos.report.spelling import percent, with_interval
+from prognos.report.words import update_line
 
 MOST_SHOWN = 25
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from prognos.assess.decisions import Outcomes, decision_curves, round_thresholds
 from prognos.report.document import Blocks, Grid, Material, Noted
-from prognos.report.words import assumed_rate, estimates_as_series, figure, percent, with_interval
+from prognos.report.spelling import estimates_as_series, figure, percent, with_interval
+from prognos.report.words import assumed_rate
 from prognos.tasks.charts import Chart
 
 COMPARED = {
