@@ -1,6 +1,5 @@
 """A study with events: its patients are surveyed, and then each gets a row for each prediction."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,10 @@ import numpy as np
 
 from prognos.arrays import Floats, Ints, Mask
 from prognos.blocks.table import TableBlock
-from prognos.data.events.batches import BIRTH, Variable, key_of
 from prognos.data.events.layout import time_like
 from prognos.data.events.log import Log
 from prognos.data.events.sources import is_folder
 from prognos.data.groups import by_first_appearance, sameness
-from prognos.data.identifiers import KIND_OF, PATIENT_ID, PERSONAL, words
 from prognos.data.table import Table
 from prognos.durations import DATES, SECONDS
 from prognos.errors import InputError, counted
@@ -38,6 +35,7 @@ from prognos.run.restricted import wants_grid
 from prognos.run.schedule import id_in, layout_of, length, schedule_of
 from prognos.run.summarised import with_summaries
 from prognos.run.survey import FEWEST_PATIENTS, Survey, read_for, settled, survey
+from prognos.run.variables import options_apart
 from prognos.study import Study
 from prognos.tasks import Competing
 from prognos.tasks.outcome import Outcome
@@ -96,7 +94,7 @@ def survey_records(data: Any, study: Study, earlier: Model | None) -> Survey:
     if given is not None and not among and not before:
         _check_not_visits(given, id, schedule, roles)
     table = _patients(given, id, log, schedule, study)
-    own, barred, allowed = _apart(study, table, log, schedule, id, roles)
+    own, barred, allowed = options_apart(study, table, log, schedule, id, roles)
     first = Moments.first(table, table.require(id, "id"), log, schedule)
     table, own, first = _at_risk(table, own, first, log, schedule, flow, earlier)
     found = survey(table, own, earlier)
@@ -171,74 +169,6 @@ def _patients(given: Table | None, id: str, log: Log, schedule: Schedule, study:
                     "--horizons."
                 )
     return replace(table, withheld=dict.fromkeys(range(len(table.names)), VISITED))
-
-
-def _apart(
-    study: Study, table: Table, log: Log, schedule: Schedule, id: str, roles: list[str]
-) -> tuple[Study, tuple[str, ...], Mask | None]:
-    """The study as it bears on the table; the variables that are barred; and any only allowed."""
-    of_table: dict[str, Any] = {}
-    of_events: dict[str, list[str]] = {}
-    for option in "features", "ignore", "keep":
-        entries = getattr(study, option)
-        items = [
-            i
-            for e in entries
-            for i in ([e] if _is_whole(e, table, log) else e.split(","))
-            if i.strip()
-        ]
-        of_events[option] = [item for item in items if log.named(item).any()]
-        of_table[option] = [i for i in items if i not in of_events[option] or _in_table(i, table)]
-    of_table["features"] = of_table["features"] or [id] * bool(study.features)
-    planned = bool(study.treatment and schedule.every)
-    spared = [schedule.marker, *of_events["keep"], *[study.treatment] * planned]
-    barred = [name for name in roles if name not in spared and log.named(name).any()]
-    listed = [each for each in of_events["features"] if each.strip() != "*"]
-    personal = {v.parent or v.key for v in log.variables if _is_personal(v)}
-    barred += sorted(personal - set(map(key_of, of_events["keep"])))
-    own = of_table | {
-        "id": id,
-        "events": study.events or (None,),
-        "horizons": (),
-        "index": schedule.index or None,
-        "landmark": schedule.landmark if isinstance(schedule.landmark, str) else None,
-        "time_unit": study.time_unit or (log.unit if log.unit not in ("", DATES) else None),
-    }
-    if schedule.marker:
-        own |= {"target": None, "task": None, "positive": None}
-    if planned:
-        own |= {"treatment": None, "control": None, "better": None, "randomised": False}
-    elif study.treatment and study.features and not of_events["features"]:
-        raise InputError(
-            "--features names no variable of the events. Add those that were known before "
-            "treatment began; or '*', if the landmark comes before it."
-        )
-    # Whatever guided a dose must be adjusted for, so plans read every variable.
-    named = [log.named(each) for each in (*listed, schedule.marker) if each]
-    allowed = np.any(named, axis=0) if listed and not planned else None
-    return study.model_copy(update=own), (*barred, *of_events["ignore"]), allowed
-
-
-def _is_personal(variable: Variable) -> bool:
-    name = words(variable.label.partition(" = ")[0])
-    named = (
-        PERSONAL.fullmatch(name)
-        or PATIENT_ID.fullmatch(name)
-        or (name.endswith(" id") and not KIND_OF.search(name))
-    )
-    return bool(named) and variable.key != BIRTH.key
-
-
-def _in_table(item: str, table: Table) -> bool:
-    with suppress(InputError):
-        return bool(table.matching([item], ""))
-    return False
-
-
-def _is_whole(entry: str, table: Table, log: Log) -> bool:
-    """Whether a list is one variable's name, or is the table's alone."""
-    named = any(log.named(each).any() for each in entry.split(","))
-    return bool(log.named(entry).any()) or (_in_table(entry, table) and not named)
 
 
 def _at_risk(
