@@ -41,10 +41,10 @@ class Matrix:
 def read_matrix(data: Any, id_name: str, ids: Collection[str]) -> Matrix:
     """`ids` are the keys of the cohort's samples, which tell measurements from annotations."""
     if isinstance(data, str | os.PathLike):
-        from prognos.data.formats.files import OPENERS, reading
+        from prognos.data.formats.files import OPENERS, reading, suffix_of
 
         path = Path(data).expanduser()
-        suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+        suffix = suffix_of(path)
         with reading(path, "a matrix with one row of headings and one column of labels"):
             if path.stat().st_size > LARGE_FILE / (1 + 3 * (path.suffix.lower() in OPENERS)):
                 limits.check_size(str(path), path.stat().st_size)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from prognos.data import limits
-from prognos.data.formats.files import OPENERS, reading
+from prognos.data.formats.files import reading, suffix_of
 from prognos.data.frames import from_pandas, from_polars, is_frame
 from prognos.data.request import Request
 from prognos.data.table import Table
@@ -42,8 +42,7 @@ def read_table(data: Any, request: Request | None = None) -> Table:
 
 
 def format_of(path: Path) -> tuple[str, str]:
-    suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
-    known = (reader for suffixes, reader in FORMATS.items() if suffix in suffixes)
+    known = (reader for suffixes, reader in FORMATS.items() if suffix_of(path) in suffixes)
     return next(known, ("delimited", "a text file"))
 
 

@@ -33,6 +33,11 @@ OPENERS: dict[str, Callable[..., Any]] = {
 }
 
 
+def suffix_of(path: Path) -> str:
+    """That of the format, under any of compression."""
+    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+
+
 def content(path: Path) -> bytes:
     """The file's bytes, decompressed if its name says so."""
     return decompressed(path, path.suffix.lower())
