@@ -16,6 +16,7 @@ from wards import long
 import prognos
 from prognos import InputError
 from prognos.model.file import model_bytes
+from prognos.search import portfolio
 
 ROWS, FAMILY = 150, 3
 CARRIERS = {
@@ -118,6 +119,18 @@ def agreement(model, new):
     return predicted.filter(regex="^(p_|risk|pred|effect)").corrwith(pd.Series(new.signal)).max()
 
 
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """The bootstrap would take half of the time, and rough intervals do here."""
+
+    def fewer(entry, shape, usual=portfolio.settings_of):
+        settings = usual(entry, shape)
+        return settings | {"resamples": 20} if "resamples" in settings else settings
+
+    monkeypatch.setattr(portfolio, "settings_of", fewer)
+
+
+@pytest.mark.usefixtures("few_resamples")
 @pytest.mark.parametrize(("task", "block", "design"), PAIRS)
 def test_a_signal_in_any_block_is_found_for_any_task_and_validates(task, block, design, tmp_path):
     old, new = (designed(task, block, design, tmp_path, seed) for seed in range(2))
