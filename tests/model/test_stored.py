@@ -12,6 +12,7 @@ import pytest
 
 import prognos
 from prognos.model.file import KINDS
+from prognos.tasks import TASKS
 
 STORED = Path(__file__).with_name("stored")
 MODELS = sorted(STORED.glob("*.prognos"))
@@ -24,14 +25,19 @@ def test_a_stored_model_predicts_what_it_always_did(path):
     table = (
         STORED / "stays.csv" if model.records else STORED / "scans.csv" if model.media else table
     )
+    planned = path.stem.startswith("plans")
     predicted = model.predict(
-        table,
+        STORED / "treated.csv" if planned else table,
         genotypes=[STORED / "genotypes.raw"] * bool(model.variants),
-        events=[STORED / "events.csv"] * bool(model.records),
+        events=[STORED / ("doses.csv" if planned else "events.csv")] * bool(model.records),
     )
     pd.testing.assert_frame_equal(
         predicted,
-        pd.read_csv(path.with_suffix(".csv"), keep_default_na=False),
+        pd.read_csv(
+            path.with_suffix(".csv"),
+            keep_default_na=False,
+            dtype={"patient": str} if planned else None,
+        ),
         rtol=1e-4 if model.media else 1e-6,  # Backbones work in single precision.
     )
 
@@ -39,3 +45,7 @@ def test_a_stored_model_predicts_what_it_always_did(path):
 def test_everything_that_a_file_can_hold_is_in_a_stored_one():
     text = "".join(zipfile.Path(path, "model.json").read_text() for path in MODELS)
     assert set(re.findall(r'"is":"(\w+)"', text)) == set(KINDS)
+
+
+def test_every_task_has_a_stored_model():
+    assert {type(prognos.load(path, trust=True).task) for path in MODELS} == set(TASKS)
