@@ -1,6 +1,7 @@
 """What every learner promises. A new one gets these tests by being registered."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from cohorts import TARGETS, TIMED, sample_of, through
 from pedigrees import screened_sample
 
 from prognos.clock import Deadline, OutOfTimeError
+from prognos.executor import threads
 from prognos.learners import LEARNERS
 from prognos.learners.constant import Constant
 from prognos.learners.neighbours import Neighbours
@@ -34,6 +36,18 @@ TIMED_LOSSES = sorted(set(LOSSES) - {"Hinge"})
 CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in TIMED_LOSSES]
 
 
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """As in a study. On samples so small, BLAS's other threads would only spin."""
+    with threads(1):
+        yield
+
+
+@cache
+def prepared(task):
+    return through(sample_of(task), Encode(), Impute(), Standardise())
+
+
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(filter(None, case)))
 def case(request):
     return request.param
@@ -49,35 +63,32 @@ def learner(case):
 def sample(case):
     if case[0] in GENETIC:
         return screened_sample(case[1])
-    sample = through(sample_of(case[1]), Encode(), Impute(), Standardise())
-    return replace(sample, loss_name=case[2])
+    sample = prepared(case[1])
+    return replace(sample, x=sample.x.copy(), loss_name=case[2])
 
 
 def fit(learner, sample):
-    return learner.fit_task(sample, np.random.default_rng(0), sample.loss_name)
+    """Afresh: a sample remembers the networks that were trained on it."""
+    return learner.fit_task(replace(sample, trained={}), np.random.default_rng(0), sample.loss_name)
 
 
 SCREENED = [(name, task, None) for name in GENETIC for task in ("multiclass", "survival")]
 
 
 @pytest.mark.parametrize("case", CASES + SCREENED, ids=str)
-def test_each_point_has_a_form_that_gives_its_scores(learner, sample):
+def test_each_point_has_a_form_that_gives_its_scores_and_the_seed_settles_them(learner, sample):
     path = fit(learner, sample)
     scores = path.scores(sample.x)
     assert scores.shape == (len(learner.points()), sample.task.width, len(sample.y))
     for point, expected in enumerate(scores):
         np.testing.assert_allclose(path.form(point)(sample.x).T, expected, atol=2e-3, rtol=1e-4)
-
-
-def test_the_same_seed_gives_the_same_path(learner, sample):
-    first, second = (fit(learner, sample).scores(sample.x) for _ in range(2))
-    np.testing.assert_array_equal(first, second)
+    np.testing.assert_array_equal(fit(learner, sample).scores(sample.x), scores)
 
 
 @pytest.mark.parametrize("name", ANY_LOSS)
 def test_weights_decide_between_rows_that_disagree(name):
     learner = LEARNERS[name]()
-    sample = through(sample_of("regression"), Encode(), Impute(), Standardise())
+    sample = prepared("regression")
     high = np.arange(2 * len(sample.y)) % 2
     twice = replace(
         sample,
