@@ -4,12 +4,16 @@ import base64
 import io
 import re
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from prognos.clock import Deadline
+from prognos.engine import learn
+from prognos.executor import threads
 from prognos.run.intake import take_in
+from prognos.search.portfolio import plan
 from prognos.study import Study
 
 TARGETS = {"binary": "died", "multiclass": "stage", "regression": "pressure"}
@@ -95,6 +99,21 @@ def timed_options(table, **options):
 def intake_of(data, target="died", **options):
     study = Study.checked(**options if "time" in options else {"target": target, **options})
     return take_in(data, study)
+
+
+def estimate_of(data, target="died", effort="quick", **options):
+    """The engine's estimate, for a test that needs no finished model."""
+    cohort = intake_of(data, target, **options).cohort
+    rows = np.arange(len(cohort))
+    with threads(1) as executor:
+        result = learn(cohort, rows, plan(cohort, rows, effort, None, 0), executor, Deadline())
+    return result.assessment.model
+
+
+def unranked(run):
+    """The summary without the predictors' importance, which is the most of its cost."""
+    with mock.patch("prognos.run.summary.importance", return_value=[]):
+        return run.summary
 
 
 def sample_of(task, rows=300, seed=0):

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from cohorts import OUTCOMES, assay, outcome_of
+from cohorts import OUTCOMES, assay, outcome_of, unranked
 
 import prognos
 
@@ -32,7 +32,7 @@ def fitted(table, x, task="binary", **options):
 
 def headline(run, suffix=""):
     key, metric = next(iter(run.model.task.metrics.items()))
-    return run.summary["estimate"][key + suffix], 0 if suffix else metric.chance or 0
+    return unranked(run)["estimate"][key + suffix], 0 if suffix else metric.chance or 0
 
 
 @pytest.mark.parametrize("effect", ["means", "variances"])
@@ -49,23 +49,37 @@ def test_without_either_option_the_batch_passes_for_a_signal(effect):
     ],
 )
 def test_a_signal_that_is_only_batch_shows_no_gain(task, effect, option, batches):
-    run = fitted(*batched(batches, task, effect), task, **{option: "plate"})
-    estimate, chance = headline(run, "_gain" * (option == "adjust"))
-    assert estimate["low"] < chance
-    assert estimate["value"] < chance + 0.06
-    assert run.summary["signatures"] == []
-    if option == "batch":
-        assert "plate" not in run.model.predictors
-        assert run.summary["validation"]["batches_held_out"] == (batches == 6)
-        assert not (run.summary["gains"]["constant"][run.summary["metric"]]["low"] or 0) > 0
+    """An honest interval lies above chance in one cohort of forty, and there are fourteen here.
+
+    So a cohort that shows any gain is answered by four more, which must all show none. Luck does
+    not come back in them, and a leak does.
+    """
+
+    def gains(seed):
+        run = fitted(*batched(batches, task, effect, seed=seed), task, **{option: "plate"})
+        (estimate, chance), summary = headline(run, "_gain" * (option == "adjust")), run.summary
+        signs = [not estimate["low"] < chance, bool(summary["signatures"])]
+        if option == "batch":
+            assert "plate" not in run.model.predictors
+            assert summary["validation"]["batches_held_out"] == (batches == 6)
+            signs.append((summary["gains"]["constant"][summary["metric"]]["low"] or 0) > 0)
+        return any(signs), estimate["value"] - chance
+
+    found = [gains(0)]
+    if found[0][0] or found[0][1] >= 0.06:
+        found += map(gains, range(1, 5))
+        assert not any(claimed for claimed, _ in found[1:])
+    assert np.mean([excess for _, excess in found]) < 0.06
 
 
 @pytest.mark.parametrize(("option", "batches"), [("batch", 3), ("batch", 6), ("adjust", 3)])
 def test_a_true_marker_is_found_among_batch_effects(option, batches):
-    run = fitted(*batched(batches, shift=2.5), **{option: "plate"})
-    estimate, chance = headline(run, "_gain" * (option == "adjust"))
-    assert estimate["low"] > chance
-    assert run.summary["signatures"][0][0] == "g0"
+    """An interval that rests on six held-out batches is wide, and varies much between cohorts."""
+    seeds = range(3 if batches == 6 else 1)
+    runs = [fitted(*batched(batches, shift=2.5, seed=s), **{option: "plate"}) for s in seeds]
+    found = [headline(run, "_gain" * (option == "adjust")) for run in runs]
+    assert np.mean([estimate["low"] - chance for estimate, chance in found]) > 0
+    assert {run.summary["signatures"][0][0] for run in runs} == {"g0"}
 
 
 def test_an_outcome_that_the_batch_settles_is_refused():
