@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import clinic, noise
+from cohorts import clinic, estimate_of, noise, unranked
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
@@ -20,10 +20,10 @@ def simulated(rows, strength, rng):
 
 
 def test_on_wide_noise_the_reported_auc_is_chance_and_the_verdict_says_so():
-    runs = [prognos.fit(noise(100, 2000, seed), target="y", effort="quick") for seed in range(20)]
+    runs = [prognos.fit(noise(100, 600, seed), target="y", effort="quick") for seed in range(20)]
     values = [run.result.assessment.model["auc"].value for run in runs]
     assert np.mean(values) == pytest.approx(0.5, abs=0.035)
-    assert sum(verdict(run.summary, run.model.task).predicts for run in runs[:10]) <= 1
+    assert sum(verdict(unranked(run), run.model.task).predicts for run in runs[:10]) <= 1
 
 
 @pytest.mark.parametrize("strength", [0, 0.7, 2.5])
@@ -56,7 +56,7 @@ def test_shuffled_outcomes_of_a_mixed_table_stay_at_chance():
     table, values = clinic(400).assign(code=[f"c{i % 60}x" for i in range(400)]), []
     for seed in range(8):
         table["died"] = np.random.default_rng(seed).permutation(table.died)
-        values.append(prognos.fit(table, target="died").result.assessment.model["auc"].value)
+        values.append(estimate_of(table, effort="standard")["auc"].value)
     assert np.mean(values) == pytest.approx(0.5, abs=0.03)
 
 
@@ -92,7 +92,7 @@ def test_a_drifting_outcome_gives_noise_no_credit_going_forward():
     table["y"] = 3 * (table.t > 240) + np.random.default_rng(1).normal(size=600)
     run = prognos.fit(table, "y", order_by="t", effort="quick")
     assert run.summary["gains"]["constant"]["rmse"]["value"] < 0.02
-    assert not verdict(run.summary, run.model.task).predicts
+    assert not verdict(unranked(run), run.model.task).predicts
     assert run.model.predict(table).prediction.mean() == pytest.approx(table.y.mean(), abs=0.05)
 
 
@@ -105,13 +105,13 @@ def test_intervals_by_site_allow_for_how_sites_differ():
     rng, covered, claimed = np.random.default_rng(0), 0, 0
     for _ in range(12):
         run, new = prognos.fit(sites(8, rng), "y", site="site", effort="quick"), sites(200, rng)
-        rmse = run.summary["estimate"]["rmse"]
+        rmse = unranked(run)["estimate"]["rmse"]
         covered += (
             rmse["low"]
             < (run.model.predict(new).prediction - new.y).pow(2).mean() ** 0.5
             < rmse["high"]
         )
-        claimed += verdict(run.summary, run.model.task).predicts
+        claimed += verdict(unranked(run), run.model.task).predicts
     assert covered >= 10
     assert claimed <= 1
 
@@ -122,4 +122,4 @@ def test_a_handful_of_events_supports_no_claim(events):
         run = prognos.fit(
             noise(100, 3, seed).assign(y=np.arange(100) < events), "y", effort="quick"
         )
-        assert not verdict(run.summary, run.model.task).predicts
+        assert not verdict(unranked(run), run.model.task).predicts

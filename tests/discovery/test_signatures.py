@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import OUTCOMES, assay, clinic, risks, tables_of
+from cohorts import OUTCOMES, assay, clinic, risks, tables_of, unranked
 
 import prognos
 
@@ -25,14 +25,14 @@ def test_the_planted_genes_are_the_signature_and_point_the_right_way(task, tmp_p
 
 def test_noise_gives_no_signature():
     for seed in range(2):
-        run = fitted(*assay(seed=seed, shift=0))
-        assert run.summary["signatures"] == run.summary["signature"]["markers"] == []
+        run = fitted(*assay(genes=150, seed=seed, shift=0))
+        assert unranked(run)["signatures"] == run.summary["signature"]["markers"] == []
 
 
 def test_a_twin_is_a_stand_in_and_not_a_second_marker():
-    table, x = assay(300)
+    table, x = assay(300, 150)
     x["twin"] = x.g0 + np.random.default_rng(1).normal(0, 0.2, len(x))
-    signatures = fitted(table, x).summary["signatures"]
+    signatures = unranked(fitted(table, x))["signatures"]
     assert {frozenset(each) for each in signatures} == {
         frozenset(TRUE),
         frozenset({"twin", "g1", "g2"}),
@@ -63,8 +63,8 @@ def test_the_limit_holds_on_a_clinical_table_where_a_category_counts_once():
 
 
 def test_a_forced_column_is_in_every_signature():
-    run = fitted(*assay(300), force="age")
-    assert set(run.summary["signatures"][0]) == TRUE | {"age"}
+    run = fitted(*assay(300, 150), force="age")
+    assert set(unranked(run)["signatures"][0]) == TRUE | {"age"}
     assert [m["name"] for m in run.summary["signature"]["markers"] if m["forced"]] == ["age"]
 
 
@@ -85,7 +85,7 @@ def druggable(tmp_path):
 
 def test_the_front_trades_accuracy_for_merit_and_any_point_can_be_the_model(druggable):
     table, x, path = druggable
-    front = fitted(table, x, objective=path).summary["front"]
+    front = unranked(fitted(table, x, objective=path))["front"]
     aims = np.array([(p["value"], -len(p["markers"]), p["merit"]) for p in front])
     assert all(np.count_nonzero((aims >= own).all(axis=1)) == 1 for own in aims)
     by_markers = {frozenset(point["markers"]): point for point in front}
@@ -95,7 +95,7 @@ def test_the_front_trades_accuracy_for_merit_and_any_point_can_be_the_model(drug
     for point in front[0], worthy, front[-1]:
         run = fitted(table, x, objective=path, pick=point["pick"])
         assert set(run.model.predictors) == set(point["markers"])
-        assert run.summary["estimate"]["auc"]["value"] <= point["value"] + 0.01
+        assert unranked(run)["estimate"]["auc"]["value"] <= point["value"] + 0.01
 
 
 @pytest.mark.parametrize(

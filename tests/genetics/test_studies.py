@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from cohorts import OUTCOMES, noise, outcome_of, risks, tables_of
+from cohorts import OUTCOMES, intake_of, noise, outcome_of, risks, tables_of, unranked
 from pedigrees import children, drawn, plink2, written
 from sklearn.metrics import roc_auc_score
 
@@ -69,7 +69,7 @@ def test_columns_of_a_plain_table_get_the_same_learners(columns):
         .assign(**outcome_of(risk, "binary", np.random.default_rng(1)))
     )
     run = prognos.fit(table[:900], "died", effort="quick")
-    assert set(run.summary["interactions"][0]["features"]) == {"v3", "v17"}
+    assert set(unranked(run)["interactions"][0]["features"]) == {"v3", "v17"}
     assert ("genetics" in run.summary) == (columns == 600)
     ours = run.model.predict(table[900:]).p_yes
     assert (
@@ -81,7 +81,7 @@ def test_sparse_counts_and_tick_boxes_are_not_taken_for_genotypes():
     rng = np.random.default_rng(0)
     for x in rng.random((100, 600)) < 0.05, rng.integers(3, size=(100, 600)):
         table = pd.DataFrame(1 * x).add_prefix("v").assign(y=np.arange(100) % 2)
-        assert not prognos.fit(table, "y", effort="quick").intake.cohort.genome_wide
+        assert not intake_of(table, "y").cohort.genome_wide
 
 
 def test_ancestry_predicts_but_gives_no_gain_and_no_significant_variant(bed):
@@ -90,7 +90,7 @@ def test_ancestry_predicts_but_gives_no_gain_and_no_significant_variant(bed):
         x, task = drawn(400, 1500, seed, drift=0.12), ["binary", "regression"][seed % 2]
         run = fitted(cohort(bed, x, 3 * (np.arange(400) % 2 - 0.5), task, seed + 50), bed, task)
         key, metric = next(iter(run.model.task.metrics.items()))
-        assert run.summary["estimate"][key]["low"] > metric.chance + 0.15
+        assert unranked(run)["estimate"][key]["low"] > metric.chance + 0.15
         gains.append(run.summary["estimate"][f"{key}_gain"])
         hits += bool(run.summary["genetics"]["loci"] or run.summary["interactions"])
         assert run.summary["genetics"]["inflation"] < 1.25
@@ -108,7 +108,7 @@ def test_tests_hold_among_relatives_with_a_polygenic_trait(bed):
     tests = pd.DataFrame(run.loci.table()).query("chromosome == '5'")
     assert 0.75 < np.square(tests.z).mean() < 1.35
     assert np.square(np.corrcoef(x[:, 1600:].T, table.pressure)[-1, :-1]).mean() * 600 > 4
-    assert run.summary["estimate"]["r2_gain"]["low"] > 0
+    assert unranked(run)["estimate"]["r2_gain"]["low"] > 0
 
 
 def test_p_values_and_effects_are_plinks(bed):
@@ -149,7 +149,7 @@ def test_a_variant_that_matters_only_in_smokers_is_an_interaction(bed):
 def test_neighbours_that_tag_one_haplotype_are_set_aside(bed):
     x = drawn(1500, 200)
     run = fitted(cohort(bed, x, 6 * pure(x[:, 3], x[:, 4])), bed)
-    assert (run.summary["interactions"], run.summary["genetics"]["scan"]["linked"]) == ([], 1)
+    assert (unranked(run)["interactions"], run.summary["genetics"]["scan"]["linked"]) == ([], 1)
 
 
 def test_past_the_size_of_a_full_scan_the_sets_are_scanned(bed, tmp_path, monkeypatch):
@@ -159,7 +159,7 @@ def test_past_the_size_of_a_full_scan_the_sets_are_scanned(bed, tmp_path, monkey
     table = cohort(bed, x, 6 * pure(x[:, 100], x[:, 2900]))
     (genes := tmp_path / "genes").write_text("1 9000000 11000000 A\n5 289000000 291000000 B\n")
     (sets := tmp_path / "sets.gmt").write_text("pathway\t\tA\tB\n")
-    summary = fitted(table, bed, genes=genes, feature_sets=sets).summary
+    summary = unranked(fitted(table, bed, genes=genes, feature_sets=sets))
     assert summary["genetics"]["scan"]["pairs"] < summary["genetics"]["scan"]["of"] / 20
     assert (summary["interactions"][0]["genes"], summary["estimate"]["auc"]["low"] > 0.7) == (
         ["A", "B"],
@@ -187,7 +187,7 @@ def polygenic(tmp_path_factory):
     risk = np.nan_to_num(x) @ np.random.default_rng(1).normal(0, 0.3, 300)
     table = cohort(bed, x, risk, "regression", **alleles)
     return (
-        fitted(table[:700], bed, "regression", out=bed.with_name("run")),
+        fitted(table[:700], bed, "regression", out=bed.with_name("run"), report=False),
         table[700:],
         bed,
         x,
@@ -257,6 +257,7 @@ def test_the_commands_and_onnx_take_genotypes(polygenic, tmp_path):
             "IID",
             "--genotypes",
             str(bed),
+            "--no-report",
             "--jobs",
             "1",
             "--out",
@@ -290,7 +291,7 @@ def test_genotypes_go_with_omics_sites_and_a_budget(bed):
         site=np.arange(600) % 3
     )
     run = fitted(table, bed, omics=genes.set_axis(table.IID), site="site")
-    assert all(block["gain"]["value"] > 0.01 for block in run.summary["blocks"])
+    assert all(block["gain"]["value"] > 0.01 for block in unranked(run)["blocks"])
     assert "budget ran out" in " ".join(fitted(table, bed, budget=0.01).summary["warnings"])
 
 
@@ -309,7 +310,7 @@ def test_no_design_makes_noise_significant(design, bed):
     if design == "weights":
         table, options = table.assign(w=np.where(rng.random(500) < 0.2, 10, 1)), {"weight": "w"}
     table["pressure"] += rng.normal(0, 0.3, len(table))
-    summary = fitted(table, bed, "regression", **options).summary
+    summary = unranked(fitted(table, bed, "regression", **options))
     assert (summary["interactions"], summary["genetics"]["loci"]) == ([], [])
     assert 0.75 < summary["genetics"]["inflation"] < 1.25
 
