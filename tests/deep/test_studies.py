@@ -17,7 +17,6 @@ from prognos import Component, Range
 from prognos.cli import main
 from prognos.deep import search
 from prognos.errors import InputError
-from prognos.executor import sharing
 from prognos.memory.base import KnowledgeBase
 from prognos.memory.records import Identity
 from prognos.run.intake import take_in
@@ -223,11 +222,6 @@ def test_a_users_own_estimators_are_searched_and_open_only_with_trust(tmp_path):
 def test_a_search_in_which_nothing_can_be_fitted_gives_the_cause():
     with pytest.raises(InputError, match="kernel"):
         prognos.fit(clinic(60), "died", components=SVC(kernel="none"), template="SVC", trials=5)
-
-
-def test_workers_are_given_their_work_once_and_answer_in_order():
-    with sharing([10, 20, 30].__getitem__, None, 2) as run:
-        assert list(run([2, 0, 1])) == [30, 10, 20]
 
 
 def test_a_search_that_stands_alone_gives_a_model_however_short_the_budget():

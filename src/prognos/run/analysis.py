@@ -32,7 +32,6 @@ from prognos.run.sealing import sealed_rows
 from prognos.run.searches import of_searches
 from prognos.run.session import ENGINE_SHARE, Session, conducted
 from prognos.run.summary import of_evidence, of_search
-from prognos.search.ledger import counts
 from prognos.search.portfolio import plan
 from prognos.study import Study
 
@@ -76,7 +75,6 @@ class Prediction(Run):
             )
             if self.result:
                 summary = of_search(summary, self.study, self.intake, self.result)
-            summary |= counts(self.result.ledger.trials if self.result else ())
             # Its figures come from the rows that a person may have steered by.
             if self.result and self.discovery and not self.study.seal:
                 summary |= self.discovery.summary(self.result, executor, self.deadline)

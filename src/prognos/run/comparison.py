@@ -20,7 +20,6 @@ from prognos.run.base import Run
 from prognos.run.effect_summary import of_effects
 from prognos.run.intake import Intake
 from prognos.run.session import ENGINE_SHARE, Session, conducted
-from prognos.search.ledger import counts
 from prognos.study import Study
 
 MUCH_OUTSIDE = 0.1
@@ -35,7 +34,7 @@ class Comparison(Run):
 
     def _summary(self) -> dict[str, Any]:
         study = self.study.model_copy(update={"metric": _metric(self.study)})
-        return of_effects(study, self.intake, self.effects) | counts(self.effects.fitter.trials)
+        return of_effects(study, self.intake, self.effects)
 
     def _report(self) -> str:
         from prognos.report.effects.page import page  # It loads the plotting library.

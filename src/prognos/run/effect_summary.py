@@ -17,6 +17,7 @@ from prognos.effects.variation import Variation
 from prognos.explain.conditions import bands
 from prognos.run.intake import Intake
 from prognos.run.summary import Summary, of_intake
+from prognos.search.ledger import counts
 from prognos.study import Study
 
 MOST_MODIFIERS, MOST_BANDED, MOST_BALANCED = 60, 5, 200
@@ -49,7 +50,7 @@ def of_effects(study: Study, intake: Intake, effects: Effects) -> Summary:
             "randomised": study.randomised,
         },
         **of_intake(intake),
-        "n_trials": sum(trial.status != "out of time" for trial in fitter.trials),
+        **counts(fitter.trials),
         "metric": study.metric,
         "estimate": {
             scale + each["suffix"]: each[scale] for each in averages for scale in ("ate", "ratio")

@@ -26,6 +26,7 @@ from prognos.model.model import Model
 from prognos.model.uncertainty import Predicted
 from prognos.run.intake import Intake
 from prognos.run.record_summary import of_records
+from prognos.search.ledger import counts
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR
 from prognos.study import Study
 
@@ -83,7 +84,7 @@ def of_evidence(
             "prevalence": study.prevalence,
         },
         **of_intake(intake),
-        "n_trials": 0,
+        **counts(()),
         "metric": study.metric or task.loss_metric,
         "estimate": _plain(assessment.model | over_covariates),
         "baselines": {name: _plain(assessment.baselines[name]) for name in baselines},
@@ -124,7 +125,7 @@ def of_search(summary: Summary, study: Study, intake: Intake, result: Result) ->
     scores = np.add(result.candidates.null, result.assessment.departures, dtype=float)
     count = parameters(intake.block.levels)
     return summary | {
-        "n_trials": sum(trial.status != "out of time" for trial in result.ledger.trials),
+        **counts(result.ledger.trials),
         "leaderboard": leaderboard(result, intake),
         "hazard_ratios": list(
             map(asdict, hazard_ratios(cohort, intake.block, intake.predictors, leading))
