@@ -58,11 +58,7 @@ class Client:
 @contextmanager
 def serving(home: object) -> Iterator[tuple[str, int]]:
     """The app's address and its process's id."""
-    line = [
-        sys.executable,
-        *["-m", "prognos", "serve", "--port", "0", "--no-browser", "--home"],
-        str(home),
-    ]
+    line = [sys.executable, "-m", "prognos", "serve", "--port=0", "--no-browser", f"--home={home}"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1], server.pid

@@ -9,7 +9,6 @@ from cohorts import TARGETS, TIMED, sample_of, through
 from pedigrees import screened_sample
 
 from prognos.clock import Deadline, OutOfTimeError
-from prognos.executor import threads
 from prognos.learners import LEARNERS
 from prognos.learners.constant import Constant
 from prognos.learners.neighbours import Neighbours
@@ -34,13 +33,6 @@ CASES += [
 ]
 TIMED_LOSSES = sorted(set(LOSSES) - {"Hinge"})
 CASES += [(name, "competing", loss) for name in ("Ridge", "Boosting") for loss in TIMED_LOSSES]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def one_thread():
-    """As in a study. On samples so small, BLAS's other threads would only spin."""
-    with threads(1):
-        yield
 
 
 @cache

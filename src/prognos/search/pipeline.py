@@ -24,6 +24,8 @@ class Pipeline:
     """The part of the table that it speaks for in a blend; or None, if it is only compared with."""
     stake: float = 1.0
     """Its prior weight in the blend, against the others of its family."""
+    most_rows: int | None = None
+    """If a fold has more training rows, about so many stand for them."""
 
 
 @dataclass(frozen=True)

@@ -195,6 +195,6 @@ def _pipeline(
     steps = (*first, *(STEPS[step.pop("step")](**step) for step in listed))
     name, learner = settings.pop("name"), LEARNERS[settings.pop("learner")]
     loss, family = settings.pop("loss", None), settings.pop("family", "")
-    return Pipeline(
-        name, TABLE, steps, learner(**settings), loss, None if family is False else family
-    )
+    most = int(batch["most_cells"] // shape["columns"]) if "most_cells" in batch else None
+    family = None if family is False else family
+    return Pipeline(name, TABLE, steps, learner(**settings), loss, family, most_rows=most)

@@ -6,12 +6,17 @@ from collections import OrderedDict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from prognos.arrays import Floats
+from prognos.learners import Path
+from prognos.model.forms import Chain, Form
 from prognos.sample import Sample
 from prognos.search.pipeline import Prefix
 from prognos.steps import Step
 
 Steps = tuple[Step, ...]
+MANY, AT_ONCE = 30_000, 2048
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,21 @@ class Stage:
     prefix: Prefix
     train: Sample
     test: Floats
+    pending: tuple[Form, ...] = ()
+    """Very many test rows go through the steps only as they are scored, a part at a time."""
+
+    def then(self, step: Step, form: Form, train: Sample) -> Stage:
+        prefix = *self.prefix, (step, form)
+        if len(self.test) > MANY:
+            return Stage(prefix, train, self.test, (*self.pending, form))
+        return Stage(prefix, train, form(self.test))
+
+    def scores(self, path: Path) -> Floats:
+        if not self.pending:
+            return path.scores(self.test).astype(np.float32)
+        parts = (self.test[start : start + AT_ONCE] for start in range(0, len(self.test), AT_ONCE))
+        found = [path.scores(Chain(self.pending)(part)) for part in parts]
+        return np.concatenate(found, axis=-1, dtype=np.float32)
 
     @property
     def size(self) -> int:

@@ -16,6 +16,7 @@ from prognos.executor import Executor, LostError
 from prognos.learners.base import FormPath
 from prognos.model.forms import Chain
 from prognos.model.media_forms import IfPresent
+from prognos.sample import enriched
 from prognos.search.description import in_short
 from prognos.search.folds import Fold
 from prognos.search.ledger import Status, Trial
@@ -123,7 +124,7 @@ def _fit(cohort: Cohort, pipeline: Pipeline, units: Sequence[Unit], shelf: Shelf
     rngs = [generator(unit.seed, unit.fold.index, pipeline.steps, learner) for unit in units]
     paths, found = learner.fit_tasks([each.train for each in stages], rngs, pipeline.loss), []
     for unit, stage, path in zip(units, stages, paths, strict=True):
-        fitted, scores = Fitted(stage.prefix, path), path.scores(stage.test).astype(np.float32)
+        fitted, scores = Fitted(stage.prefix, path), stage.scores(path)
         if isinstance(gate := next(iter(pipeline.steps), None), Viewed):
             fitted = _if_present(cohort, gate, unit.fold, fitted, scores)
         if not np.isfinite(scores).all():
@@ -159,18 +160,22 @@ def prepare(cohort: Cohort, pipeline: Pipeline, unit: Unit, shelf: Shelf) -> Sta
         form, train = steps[depth].fit_apply(
             stage.train, generator(unit.seed, fold, steps[: depth + 1])
         )
-        stage = Stage((*stage.prefix, (steps[depth], form)), train, form(stage.test))
+        stage = stage.then(steps[depth], form, train)
     shelf.put(fold, stage)
     return stage
 
 
 def _opened(cohort: Cohort, pipeline: Pipeline, unit: Unit) -> Stage:
-    block, gate, rows = (
-        cohort.blocks[pipeline.block],
-        next(iter(pipeline.steps), None),
-        unit.fold.train,
-    )
+    block, gate = cohort.blocks[pipeline.block], next(iter(pipeline.steps), None)
+    rows, factors = unit.fold.train, None
+    if pipeline.most_rows and len(rows) > pipeline.most_rows:
+        kept, factors = enriched(cohort.task.strata(cohort.y[rows]), pipeline.most_rows)
+        rows = rows[kept]
     train = cohort.sample(pipeline.block, rows, unit.deadline, read=not isinstance(gate, From))
+    if factors is not None:
+        train = replace(
+            train, weights=(train.weights * factors / factors.mean()).astype(np.float32)
+        )
     y = train.y if unit.fold.y is None else unit.fold.y[rows]
     train = replace(train, y=y, screen=unit.fold.screen)
     # The refit scores a row too, so that it is checked as any fold is.
