@@ -18,7 +18,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 @pytest.fixture(autouse=True)
 def one_blas_thread(request):
     """As in a run, for tests that call learners directly. Spare threads would only spin."""
-    with nullcontext() if "untouched" in request.node.name else executor.ONE_BLAS_THREAD:
+    with nullcontext() if "thread_limit" in request.node.name else executor.ONE_BLAS_THREAD:
         yield
 
 

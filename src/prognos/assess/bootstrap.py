@@ -34,7 +34,7 @@ CARRY_OVER = 0.5
 
 Where candidates differ only in the noise that they fit, a cross-validated score is a sum over
 pairs of rows. Left-out rows then share a third of the gain from choosing, which is half of the
-gap between drawn and left-out rows. docs/methods.md has the derivation.
+gap between drawn and left-out rows. docs/methods has the derivation.
 """
 WIDENING = 1.2
 """Those same pairs make a cross-validated score vary more than resampling its rows can show.
