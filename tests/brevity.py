@@ -1,4 +1,4 @@
-"""Importing this cuts trees and networks to a third, which tiny cohorts do not miss."""
+"""Trees and networks get a third of their length, which tiny cohorts do not miss."""
 
 from dataclasses import replace
 
@@ -13,6 +13,3 @@ def briefer(*given, whole=portfolio._pipeline):
     if isinstance(pipeline.learner, Boosting | Forest | Network):
         return replace(pipeline, learner=pipeline.learner.shortened(0.3))
     return pipeline
-
-
-portfolio._pipeline = briefer

@@ -2,13 +2,16 @@ import os
 import shutil
 from contextlib import nullcontext
 
-import brevity  # noqa: F401
 import pytest
+from brevity import briefer
 from cohorts import OUTCOMES, TARGETS, clinic
 from playwright.sync_api import sync_playwright
 
 import prognos
 from prognos import executor
+from prognos.search import portfolio
+
+portfolio._pipeline = briefer
 
 # Each worker has a core. Further threads would only wait for each other, unless a test asks.
 if "PYTEST_XDIST_WORKER" in os.environ:

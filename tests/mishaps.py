@@ -51,10 +51,12 @@ def signalling(function, calls, sent):
 
 
 if __name__ == "__main__":
-    import brevity  # noqa: F401
+    from brevity import briefer
 
     from prognos.cli import main
+    from prognos.search import portfolio
 
+    portfolio._pipeline = briefer
     _, sent, target, calls, *arguments = sys.argv
     owner, name = pkgutil.resolve_name(target.rpartition(".")[0]), target.rpartition(".")[2]
     setattr(owner, name, signalling(getattr(owner, name), int(calls), signal.Signals[sent]))

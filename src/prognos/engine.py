@@ -172,11 +172,11 @@ def _chosen_within(
     The outer scores of other sites will not do, since the held-out site trained their models.
     """
     done = [trial.pipeline.name for trial in outer.done if trial.pipeline.stake == 1]
-    inner_plan = replace(plan.among(done), folds=INNER_FOLDS)
     try:
-        inner, candidates = search(cohort, rows, inner_plan, executor, deadline)
+        folds = make_folds(cohort, rows, INNER_FOLDS, plan.seed)
     except InputError:  # They are all from one site.
         return None
+    inner, candidates = search(cohort, rows, plan.among(done), executor, deadline, folds=folds)
     if len(inner.done) < len(done):
         return None
     return candidates.choose(cohort.weights[inner.rows][None])[0]

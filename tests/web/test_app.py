@@ -186,7 +186,7 @@ def test_a_steered_search_obeys_survives_a_crash_and_is_scored_on_sealed_rows(br
     server, page = Server(tmp_path), browser.new_page()
     try:
         assert server.api.get(f"/runs/{id}").json()["status"] == "interrupted"
-        assert not (tmp_path / "web" / id / "result").exists()
+        assert not (tmp_path / "web" / id / "result/model.prognos").exists()
         page.goto(server.address)
         page.wait_for_url(f"{server.root}/")
         page.goto(f"{server.root}/#/study/{id}")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints, Mask, how_many
 from prognos.data.columns import SHARED_BY
 
 FLAGGED = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35)
@@ -33,7 +33,7 @@ def alerts(
     stays, near = stays[order], near[order]
     times, risks, left, weights = (each[order] for each in (times, risks, left, weights))
     same = np.diff(stays, prepend=-1) == 0
-    if not same.any() or len(np.unique(stays[near])) < SHARED_BY:
+    if not same.any() or how_many(stays[near]) < SHARED_BY:
         return []
     exposure = weights.sum() * np.median(np.diff(times, prepend=0)[same])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, how_many
 from prognos.assess.evidence import Evidence
 from prognos.clock import Deadline
 from prognos.cohort import effective_size
@@ -143,7 +143,7 @@ def sets(
         return -margins(-p[y, np.arange(len(y))][rows], weights[rows], groups[rows])
 
     def large(rows: Array) -> bool:
-        return len(np.unique(groups[rows])) >= FEWEST_IN_A_CLASS
+        return how_many(groups[rows]) >= FEWEST_IN_A_CLASS
 
     own = [large(y == k) for k in range(len(p))]
     rest = ~np.array(own)[y]

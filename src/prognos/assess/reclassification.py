@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, how_many
 from prognos.assess.calibration import Fit
 from prognos.assess.decisions import ROUND_RISKS
 from prognos.assess.evidence import Evidence, Jury
@@ -30,7 +30,7 @@ def compare(evidence: Evidence, score: Floats) -> list[Comparison]:
     score, jury, risky = score[known].astype(float), evidence.jury(known), evidence.task.risky
     if len(known) < FEWEST_ROWS or not np.ptp(score):
         return []
-    if risky and score.min() >= 0 and score.max() <= 1 and len(np.unique(score)) > 2:
+    if risky and score.min() >= 0 and score.max() <= 1 and how_many(score) > 2:
         score = logit(score.clip(1e-4, 1 - 1e-4))
     x = np.column_stack([np.ones(len(score)), (score - score.mean()) / score.std()])
     for name, question in evidence.leading(most=4).items():

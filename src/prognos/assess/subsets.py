@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, how_many
 from prognos.assess import privacy
 from prognos.assess.assessment import times_drawn
 from prognos.assess.evidence import Evidence
@@ -33,7 +33,7 @@ class Subset:
 
 def pooled(codes: Ints, names: list[str], groups: Ints) -> dict[str, Ints]:
     """Each part's rows. Those with few patients are pooled, and then are not named."""
-    patients = np.array([len(np.unique(groups[codes == c])) for c in range(len(names))])
+    patients = np.array([how_many(groups[codes == c]) for c in range(len(names))])
     largest = [
         c
         for c in np.argsort(-patients, kind="stable")[:MOST_NAMED]
@@ -61,7 +61,7 @@ def subsets(evidence: Evidence, codes: Ints, names: list[str]) -> list[Subset]:
         sizes = np.sort(np.bincount(arms[0][rows], minlength=2))
         # With a handful of cases, an estimate would all but count them.
         telling = len(arms[1]) == 1 or sizes[-2] >= SHARED_BY or not sizes[-2]
-        telling = telling and len(np.unique(evidence.groups[rows])) >= FEWEST_PATIENTS
+        telling = telling and how_many(evidence.groups[rows]) >= FEWEST_PATIENTS
         estimates = (
             within(evidence, rows) if telling else dict.fromkeys(evidence.task.metrics, Estimate())
         )

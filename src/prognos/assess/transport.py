@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from prognos.arrays import Floats, Mask
+from prognos.arrays import Floats, Mask, how_many
 from prognos.assess.assessment import (
     AT_ONCE,
     MODEL,
@@ -56,7 +56,7 @@ def assess_apart(
     parts = resampled(work, plan.resamples, plan.seed, executor, deadline)
     support, stretch = Support.of(candidates.task, candidates.y, candidates.groups, weights), 1.0
     if candidates.sites is not None:
-        sites = max(len(np.unique(candidates.sites)) - 1, FEWEST_DEGREES)
+        sites = max(how_many(candidates.sites) - 1, FEWEST_DEGREES)
         support = replace(support, degrees=min(support.degrees, sites))
         stretch = WIDENING * np.sqrt(1 + 1 / sites)  # A bootstrap of few sites varies too little.
     draws: dict[str, Floats] = {}

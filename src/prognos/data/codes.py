@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, how_many
 from prognos.data.cells import category_key, fold_case, number
 from prognos.data.schema import Schema
 from prognos.data.table import Cells, Table
@@ -114,8 +114,8 @@ def _stands_apart(code: float, values: Floats) -> bool:
     if np.count_nonzero(values == code) < 2:
         return False
     if code == 0:
-        return bool(rest.min() > 0 and apart > 1 / 8 and len(np.unique(rest)) > 20)
-    return bool(apart >= 1 or (rest.min() >= 0 and len(np.unique(rest)) > 2))
+        return bool(rest.min() > 0 and apart > 1 / 8 and how_many(rest) > 20)
+    return bool(apart >= 1 or (rest.min() >= 0 and how_many(rest) > 2))
 
 
 def _without(cells: Cells, keys: set[str]) -> Cells:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, how_many
 from prognos.data.columns import gaps
 
 Hashes = NDArray[np.uint64]
@@ -38,7 +38,7 @@ def originals(x: Floats, levels: Ints, y: Array) -> Ints:
     _, first, which, times = np.unique(
         whole, return_index=True, return_inverse=True, return_counts=True
     )
-    repeats, disagreements = len(rows) - len(first), len(first) - len(np.unique(prints))
+    repeats, disagreements = len(rows) - len(first), len(first) - how_many(prints)
     if (
         repeats > 10 * disagreements
         and _pairs(times) > 20 * _chance_pairs(x)

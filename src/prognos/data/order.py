@@ -6,7 +6,7 @@ a unit cannot change the model.
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, how_many
 from prognos.data.copies import fingerprints, mix
 
 KEY_COLUMNS = 3
@@ -29,7 +29,7 @@ def canonical_order(x: Floats, y: Array) -> tuple[Ints, Ints]:
     by_column = np.argsort(np.einsum("i,ij->j", _scrambled(rows), high), kind="stable")
     # Rows that are still alike go by the most telling columns, and only then by their exact bits.
     some = by_column[:100]
-    variety = [len(np.unique(x[:, column])) for column in some]
+    variety = [how_many(x[:, column]) for column in some]
     keys = x[:, some[np.argsort(variety, kind="stable")[-KEY_COLUMNS:]]].T
     return np.lexsort((fingerprints(x), *keys, rows)), by_column
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, how_many
 from prognos.assess.evidence import Evidence
 from prognos.blocks.table import TABLE
 from prognos.clock import Deadline
@@ -52,7 +52,7 @@ def heat_map(evidence: Evidence, names: list[str]) -> tuple[Floats, dict[str, in
     for code, label in enumerate(labels):
         own = order[codes[order] == code]
         if count := min(
-            len(np.unique(evidence.groups[own])) // SHARED_BY,
+            how_many(evidence.groups[own]) // SHARED_BY,
             -(-MOST_CELLS * len(own) // len(order)),
         ):
             cells += [z[:, rows].mean(axis=1) for rows in np.array_split(own, count)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc, stdtr, stdtrit
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints, Mask, how_many
 from prognos.assess.intervals import Estimate
 from prognos.cohort import effective_size
 from prognos.data.columns import SHARED_BY
@@ -89,7 +89,7 @@ class Averages:
         doubts = np.hypot(doubts, REMAINDER * np.sqrt(math.prod(variances)))
 
         def patients(among: Mask) -> Ints:
-            return np.array([len(np.unique(groups[each & among])) for each in members])
+            return np.array([how_many(groups[each & among]) for each in members])
 
         followed, cases = patients(np.ones(len(own), bool)), None
         if endpoint.reached is not None:

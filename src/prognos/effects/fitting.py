@@ -71,8 +71,8 @@ class Fitter:
         folds = [
             Fold(
                 fold.index,
-                np.intersect1d(fold.train, rows),
-                np.intersect1d(fold.test, rows),
+                np.intersect1d(fold.train, rows, assume_unique=True),
+                np.intersect1d(fold.test, rows, assume_unique=True),
                 y=None if known is None else known[fold.index],
             )
             for fold in self.folds

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints, Mask, how_many
 from prognos.clock import Deadline
 from prognos.cohort import Cohort, effective_size
 from prognos.effects.averages import UNSEEN_ERROR, Mean
@@ -182,7 +182,7 @@ class Planner:
             scores,
             doubt,
             self._as_observed(following),
-            len(np.unique(self.groups[last])),
+            how_many(self.groups[last]),
             size,
             fitted[key],
             ahead,

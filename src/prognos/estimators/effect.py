@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, how_many
 from prognos.data.table import Table
 from prognos.estimators.base import Auto, is_named
 from prognos.estimators.tabular import AutoRegressor, outcome
@@ -67,7 +67,7 @@ class AutoEffect(Auto):
         auto = isinstance(self.categories, str)
         self.categories_ = np.unique(given) if auto else np.asarray(self.categories)
         arms = self._arms(given)
-        if len(np.unique(arms)) < len(self.categories_):
+        if how_many(arms) < len(self.categories_):
             raise ValueError("One of the categories is not in T.")
         table = self._both(X, W)
         self._fit_table(

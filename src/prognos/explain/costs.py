@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, how_many
 from prognos.assess.intervals import Estimate
 from prognos.data.costs import Test
 from prognos.executor import Executor
@@ -37,7 +37,7 @@ def cost_curve(refitter: Refitter, tests: Mapping[str, Test], executor: Executor
     some = refitter.rows[choosing[refitter.rows]]
     order = (
         _by_worth(replace(refitter, rows=some), tests, executor)
-        if len(np.unique(groups[some])) >= 10
+        if how_many(groups[some]) >= 10
         else sorted(tests, key=lambda name: tests[name].cost)
     )
     steps = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, how_many
 from prognos.assess.evidence import Evidence
 from prognos.assess.instability import jackknife
 from prognos.blocks.table import TABLE
@@ -45,7 +45,7 @@ def dependence(evidence: Evidence, name: str, outputs: list[str]) -> Dependence 
             if len(grid) == 2 and not isinstance(kind, Date)
             else []
         )
-    if len(np.unique(grid)) < 2:
+    if how_many(grid) < 2:
         return None
     count = int(np.clip(MOST_CELLS // (len(grid) * max(table.held, 1)), FEWEST_ROWS, MOST_ROWS))
     rows = generator(evidence.seed, "dependence").permutation(evidence.rows)[:count]

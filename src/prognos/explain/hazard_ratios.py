@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, how_many
 from prognos.blocks.table import TableBlock
 from prognos.cohort import Cohort
 from prognos.data.columns import FIRST_LEVEL, MISSING, SHARED_BY, Category, Date
@@ -103,7 +103,7 @@ def _terms(block: TableBlock, name: str, groups: Ints) -> list[Term]:
     values, kind = block.x[:, block.names.index(name)].astype(float), block.schema.kind(name)
 
     def shared(marks: Floats) -> bool:
-        return min(len(np.unique(groups[marks == side])) for side in (0, 1)) >= SHARED_BY
+        return min(how_many(groups[marks == side]) for side in (0, 1)) >= SHARED_BY
 
     if isinstance(kind, Category):
         codes, counts = np.unique(values.astype(int), return_counts=True)

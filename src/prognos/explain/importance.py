@@ -60,7 +60,7 @@ class HeldOut:
     def enriched(cls, evidence: Evidence, most: int) -> HeldOut:
         """With more than their share of rare outcomes, which then count for less."""
         chosen, factors = enriched(evidence.task.strata(evidence.y), most)
-        places = [np.intersect1d(own, chosen) for _, own in evidence.parts]
+        places = [np.intersect1d(own, chosen, assume_unique=True) for _, own in evidence.parts]
         jury = evidence.jury(every := np.concatenate(places))
         weights = jury.weights * factors[np.searchsorted(chosen, every)]
         return cls(evidence, places, replace(jury, weights=weights / weights.mean()))

@@ -7,7 +7,7 @@ from math import comb, log
 import numpy as np
 from numpy.random import Generator
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints, Mask, how_many
 from prognos.clock import Deadline
 from prognos.genetics.bits import Bits, best_pairs, best_triples
 from prognos.genetics.relief import surviving
@@ -113,7 +113,7 @@ def interactions(
     outputs = np.argsort(screen.background.residuals.std(axis=1), kind="stable")[:MOST_OUTPUTS]
     for output in outputs.tolist():
         scan = Scan(screen, output, sets, work / len(outputs), rng, deadline)
-        if count < 2 or len(np.unique(scan.people[1])) < 2:
+        if count < 2 or how_many(scan.people[1]) < 2:
             continue
         pools = scan.pools
         for tuples in filter(len, scan.candidates()):
@@ -129,7 +129,7 @@ def interactions(
             linked += int(np.count_nonzero(close & (logs < log(0.05))))
             each = zip(tuples[~close].tolist(), logs[~close].tolist(), strict=True)
             terms += [Term(tuple(variants), None, log_p) for variants, log_p in each]
-    among = len(np.unique(np.concatenate([np.zeros(0, int), *pools])))
+    among = how_many(np.concatenate([np.zeros(0, int), *pools]))
     return Found(terms, sum(comb(len(pool), 2) for pool in pools), among, linked)
 
 

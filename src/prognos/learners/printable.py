@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from prognos.arrays import Floats
+from prognos.arrays import Floats, how_many
 from prognos.data.columns import SHARED_BY
 from prognos.knobs import Size
 from prognos.learners.base import FormPath, Learner, LinearPath, Path
@@ -77,7 +77,7 @@ def round_cuts(x: Floats, pieces: int) -> Form:
         cuts = np.quantile(values, shares, method="lower").astype(float)
         # The roundest value that stays near its quantile.
         reach = np.diff(cuts, prepend=values.min(), append=values.max())
-        least = np.ptp(cuts) / 20 * (len(np.unique(values)) > 10)
+        least = np.ptp(cuts) / 20 * (how_many(values) > 10)
         cuts = rounded(cuts, np.maximum(np.minimum(reach[:-1], reach[1:]) / 2, least))
         useful = [cut for cut in np.unique(cuts) if values.min() <= cut < values.max()]
         found = useful or np.unique(values)[-2:-1].tolist()

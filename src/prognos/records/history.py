@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, how_many
 from prognos.data.cells import category_key
 from prognos.data.events.layout import Layout
 from prognos.data.events.log import Log
@@ -86,7 +86,7 @@ class History:
         if self.records.schedule.every:
             return True
         own = self.moments.take(self.moments.ahead == self.moments.ahead[0])
-        return len(own) >= REPEATED * len(np.unique(own.patients)) and bool(np.ptp(own.elapsed))
+        return len(own) >= REPEATED * how_many(own.patients) and bool(np.ptp(own.elapsed))
 
     def take(self, places: Array) -> History:
         return replace(self, moments=self.moments.take(places))
@@ -196,7 +196,7 @@ def with_a_row_each(table: Table | None, id: str, log: Log, schedule: Schedule) 
 
 def is_of_visits(table: Table, id: str, log: Log, schedule: Schedule) -> bool:
     timed = any(table.find(name) is not None for each in log.readers for name in each.time_columns)
-    return timed and len(np.unique(occasions(table, id, schedule))) < len(table)
+    return timed and how_many(occasions(table, id, schedule)) < len(table)
 
 
 def occasions(table: Table, id: str, schedule: Schedule) -> Ints:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from prognos.annotations import Annotations, View
-from prognos.arrays import Grid, Ints
+from prognos.arrays import Grid, Ints, how_many
 from prognos.cohort import Cohort
 from prognos.components import Component, read_components
 from prognos.deep.closing import STACK
@@ -149,7 +149,7 @@ def _opening(
     part, adjusting = about.parts[name], (Adjust(),) * bool(len(about.covariates))
     if raw and part.assay == "records" and not adjusting and (own := about.summaries):
         course = own.kinds >= COURSE
-        if channels := 2 * len(np.unique(own.variables[course])):
+        if channels := 2 * how_many(own.variables[course]):
             return (
                 (Summaries(name, among="course"), Masked()),
                 own.columns[course],

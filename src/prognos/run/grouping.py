@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.arrays import Array, Ints
+from prognos.arrays import Array, Ints, how_many
 from prognos.data.groups import linked, sameness
 from prognos.data.identifiers import could_identify, patient_columns, settles_outcome
 from prognos.data.table import Table
@@ -29,7 +29,7 @@ def group_rows(table: Table, given: list[int], others: list[int], y: Array | Non
     notes = []
     for column in dict.fromkeys(given + suspects + unnamed):
         codes, filled_down = _filled_down(sameness(table.cells(column)))
-        count = len(np.unique(codes[codes >= 0]))
+        count = how_many(codes[codes >= 0])
         if count == np.count_nonzero(codes >= 0):
             continue
         joined = linked(groups, codes)

@@ -46,7 +46,7 @@ class Written(Journal):
             pickler = pickle.Pickler(content := io.BytesIO())
             pickler.persistent_id = self._reference  # type: ignore[method-assign]
             pickler.dump(result)
-            row = self.digests(key), content.getbuffer()
+            row = self.digests(key), content.getvalue()
             self._execute("REPLACE INTO results VALUES (?, ?)", *row)
 
     def _reference(self, value: object) -> bytes | None:
@@ -82,7 +82,7 @@ def _faults_of(path: Path) -> Iterator[None]:
     except sqlite3.DataError:
         raise
     except (sqlite3.OperationalError, OSError) as error:
-        raise FaultError(f"{path} cannot be written: {error}. Is the disk full?") from None
+        raise FaultError(f"{path} cannot be written: {error}. See that the disk has room.") from None
     except sqlite3.DatabaseError:
         raise FaultError(f"{path} is damaged. Delete it.") from None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, how_many
 from prognos.blocks.table import TableBlock
 from prognos.data.columns import SHARED_BY
 from prognos.data.groups import linked, sameness
@@ -150,7 +150,7 @@ class Reading:
             self.table.place(medium.columns(self.table)[0]),
             len(self.table) - len(glances),
         )
-        if len(glances) < 2 * SHARED_BY or len(np.unique(self.groups[list(glances)])) < SHARED_BY:
+        if len(glances) < 2 * SHARED_BY or how_many(self.groups[list(glances)]) < SHARED_BY:
             raise InputError(f"{place} is filled in for too few different patients.")
         if not lacking:
             return

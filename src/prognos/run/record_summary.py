@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints
+from prognos.arrays import Floats, Ints, how_many
 from prognos.assess.alerts import alerts
 from prognos.assess.evidence import Evidence
 from prognos.assess.subsets import subsets
@@ -48,7 +48,7 @@ def of_schedule(history: History) -> dict[str, Any]:
         "unit": catalogue.unit,
         "n_events": history.log.count,
         "n_variables": len(variables_of(catalogue)),
-        "n_table_rows": len(np.unique(history.moments.rows)),
+        "n_table_rows": how_many(history.moments.rows),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from prognos.arrays import how_many
 from prognos.assess.assessment import Assessment
 from prognos.assess.calibration import slope_and_intercept
 from prognos.assess.evidence import Evidence
@@ -181,7 +182,7 @@ def coverage_of(evidence: Evidence, model: Model) -> dict[str, Any]:
     figures: dict[str, Any] = model.uncertainty[0].checked(
         predicted, evidence.y[rows], evidence.weights[rows]
     )
-    error = np.sqrt(aim * (1 - aim) / len(np.unique(evidence.groups[rows])))
+    error = np.sqrt(aim * (1 - aim) / how_many(evidence.groups[rows]))
     known = {
         k: None if isinstance(v, float) and not np.isfinite(v) else v for k, v in figures.items()
     }

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
-from prognos.arrays import Array, Floats, Ints
+from prognos.arrays import Array, Floats, Ints, how_many
 from prognos.data import roles
 from prognos.data.cells import fold_case
 from prognos.data.columns import SHARED_BY
@@ -141,12 +141,12 @@ def followed_in_each(task: Task, y: Array, arms: Arms, study: Study) -> Task:
 
 def _same_partition(values: Floats, codes: Ints) -> bool:
     own = np.unique(values, return_inverse=True)[1]
-    return bool(own.max() == codes.max() == len(np.unique(own * len(codes) + codes)) - 1)
+    return bool(own.max() == codes.max() == how_many(own * len(codes) + codes) - 1)
 
 
 def _check_sizes(arms: Arms, groups: Ints) -> None:
     for label, members in zip(arms.labels, arms.members, strict=True):
-        if (patients := len(np.unique(groups[members]))) < FEWEST_IN_AN_ARM:
+        if (patients := how_many(groups[members])) < FEWEST_IN_AN_ARM:
             raise InputError(
                 f"The arm {label!r} of {arms.name!r} has {counted(patients, 'usable patient')} or "
                 f"groups, and each needs {FEWEST_IN_AN_ARM}. Check its spelling, merge it with "

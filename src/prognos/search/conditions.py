@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from prognos.arrays import Ints
+from prognos.arrays import Ints, how_many
 from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 
@@ -17,7 +17,7 @@ def shape_of(cohort: Cohort, among: Ints, rows: Ints) -> Shape:
     some = block.x[np.ix_(rows[:: 1 + len(rows) // 500], among[:: 1 + len(among) // 500])]
     return {
         "rows": len(rows),
-        "groups": len(np.unique(cohort.groups[rows])),
+        "groups": how_many(cohort.groups[rows]),
         "columns": columns,
         "numbers": int(np.count_nonzero(block.levels[among] == 0)),
         **cohort.task.shape,

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from prognos.arrays import Array, Floats, Ints, Mask
+from prognos.arrays import Array, Floats, Ints, Mask, how_many
 from prognos.cohort import Cohort
 from prognos.errors import InputError
 from prognos.sample import FEWEST_HIDDEN
@@ -78,7 +78,7 @@ def _forward(times: Floats, count: int) -> list[tuple[Mask, Mask]]:
 
 def revealing(cohort: Cohort, folds: Sequence[Fold]) -> bool:
     """Whether the means that the folds' fits store would give away the rows of a very small one."""
-    return min(len(np.unique(cohort.groups[fold.test])) for fold in folds) < FEWEST_HIDDEN
+    return min(how_many(cohort.groups[fold.test]) for fold in folds) < FEWEST_HIDDEN
 
 
 def may_average(cohort: Cohort, folds: Sequence[Fold]) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from prognos.annotations import View
-from prognos.arrays import Ints
+from prognos.arrays import Ints, how_many
 from prognos.blocks.table import TABLE
 from prognos.cohort import Cohort
 from prognos.learners import LEARNERS
@@ -139,7 +139,7 @@ def plan(
     settings = settings_of(_portfolio("common")["validation"], whole)
     return Plan(
         tuple(filter(None, batches)),
-        min(settings["folds"], len(np.unique(cohort.groups[rows]))),
+        min(settings["folds"], how_many(cohort.groups[rows])),
         settings["resamples"],
         metric or cohort.task.loss_metric,
         seed,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from prognos.annotations import Annotations
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints, Mask, how_many
 from prognos.learners.boosting import Boosting, Problem
 from prognos.model.forms import Affine, Chain, Fill, Form, Place, Select
 from prognos.records.catalogue import COURSE, STRETCHES, Summary
@@ -57,7 +57,7 @@ class Summaries(From):
             unread = np.setdiff1d(
                 whole.summaries.columns, [*ranked[: self.keep], *whole.summaries.timing]
             )
-        patients = len(np.unique(sample.groups))
+        patients = how_many(sample.groups)
         most = min(self.cells / max(x.shape[1] - len(unread), 1), FOR_EACH_PATIENT * patients)
         kept, factors = enriched(sample.task.strata(sample.y), int(max(most, FEWEST_ROWS)))
         fewer = replace(sample, x=np.empty((len(rows), 0)), about=whole.without(unread)).take(kept)

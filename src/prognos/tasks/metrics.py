@@ -4,6 +4,7 @@ Each takes predictions `(columns, rows)`, the outcome and weights `(..., rows)`,
 for each set of weights, so that one sort serves many resamples. A value is NaN where undefined.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -75,9 +76,13 @@ def tallies(score: Floats, case: Mask, weights: Floats) -> tuple[Floats, Floats]
 
 def concordance(score: Floats, case: Mask, weights: Floats) -> Floats:
     """The chance that a case outranks a control, with ties counting half."""
-    cases, controls = tallies(score, case, weights)
-    outranked = np.cumsum(controls, axis=-1) - controls / 2
-    return ratio((cases * outranked).sum(axis=-1), cases.sum(axis=-1) * controls.sum(axis=-1))
+    from prognos.tasks.ranks import outranking  # Loading a model does not wait for Numba.
+
+    order = np.argsort(score)
+    ordered, last = score[order], np.ones(len(score), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=last[:-1])
+    rows = np.require(weights.reshape(math.prod(weights.shape[:-1]), len(score)), float, ["C", "W"])
+    return outranking(order, last, case[order], rows).reshape(weights.shape[:-1])
 
 
 def auc(p: Floats, y: Array, weights: Floats) -> Floats:

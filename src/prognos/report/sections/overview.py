@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
+from prognos.arrays import how_many
 from prognos.assess.decisions import Outcomes, round_thresholds
 from prognos.errors import counted
 from prognos.report.document import Material
@@ -137,7 +136,7 @@ def _enough(material: Material) -> str:
             for q in material.evidence.leading(8).values()
             for side in (q.observed > 0, q.observed == 0)
         ]
-        cases = [len(np.unique(groups[side])) for side in sides]
+        cases = [how_many(groups[side]) for side in sides]
         few = min(cases, default=0) < 100 if material.task.risky else summary["n_groups"] < 235
         usual = "100 with each outcome and 100 without" if material.task.risky else "235"
         return (

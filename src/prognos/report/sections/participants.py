@@ -1,10 +1,11 @@
 """Who was studied, and whether they were enough."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
 
-from prognos.arrays import Floats, Ints, Mask
+from prognos.arrays import Floats, Ints, Mask, how_many
 from prognos.assess import privacy
 from prognos.blocks.table import TableBlock
 from prognos.data.columns import FIRST_LEVEL, MISSING, SHARED_BY, Category, Date
@@ -77,7 +78,7 @@ class Patients:
             material.summary, material.model, table, cohort.groups, *material.task.arms(cohort.y)
         )
 
-    def described(self) -> dict[str, list[list[str]]]:
+    def described(self, among: Container[str] | None = None) -> dict[str, list[list[str]]]:
         """Table 1's rows for each predictor. The last is for its gaps, if it has any."""
         table, names = self.table, self.model.predictors
         members = privacy.columns_of(self.codes, self.labels)[0]
@@ -85,10 +86,10 @@ class Patients:
             leading = (each["name"] for each in self.summary["features"][:OF_A_WIDE_TABLE])
             names = tuple(name for name in leading if name in table.names)
         found = {}
-        for name in names:
-            values, kind = table.x[:, table.names.index(name)], table.schema.kind(name)
+        for name in (name for name in names if among is None or name in among):
+            values, kind = table.x[:, table.names.index(name)].copy(), table.schema.kind(name)
             missing = values == MISSING if isinstance(kind, Category) else np.isnan(values)
-            few = len(np.unique(self.groups[~missing])) < 2 * SHARED_BY
+            few = how_many(self.groups[~missing]) < 2 * SHARED_BY
             levels = _levels(values, missing, kind, few) or {"": ~missing}
             levels |= {"missing": missing} if missing.any() else {}
             cells = [[self.groups[own & each] for own in members] for each in levels.values()]
@@ -160,9 +161,7 @@ def _levels(values: Floats, missing: Mask, kind: object, few: bool) -> dict[str,
 
 
 def _middle(values: Floats, groups: Ints, dated: bool) -> str:
-    if (
-        len(np.unique(groups)) < 2 * SHARED_BY
-    ):  # Or the quartiles would be a few patients' own values.
+    if how_many(groups) < 2 * SHARED_BY:  # Or the quartiles would be a few patients' own values.
         return privacy.COVERING
     quartiles = np.quantile(values.astype(float), [0.5, 0.25, 0.75])
     middle, low, high = (
@@ -195,11 +194,12 @@ def gaps(material: Material) -> Blocks:
         f"{some} lack at least one value, in {counted(int(empty.any(axis=0).sum()), 'predictor')}. "
         "No row was left out for that: the model takes missing values as they come."
     )
-    shares = dict(zip(table.names, empty.mean(axis=0).tolist(), strict=False))
+    each = zip(table.names, empty.mean(axis=0).tolist(), strict=False)
+    shares = {name: share for name, share in each if share}
     rows = [
         [name, own[-1][1]]
-        for name, own in Patients.by_outcome(material).described().items()
-        if own[-1][0] == "missing" and name in shares
+        for name, own in Patients.by_outcome(material).described(shares).items()
+        if own[-1][0] == "missing"
     ]
     rows = sorted(rows, key=lambda row: -shares[row[0]])[:OF_A_WIDE_TABLE]
     if rows:
@@ -217,7 +217,7 @@ def sample_size(material: Material) -> Blocks:
         return
     had = material.summary["n_groups"]
     if material.summary["validation"]["sealed"]:
-        had -= len(np.unique(material.evidence.groups))
+        had -= how_many(material.evidence.groups)
     yield Grid(
         "Riley's criteria for the size of a development cohort",
         f"For {counted(size['parameters'], 'candidate parameter')}, and the variation that the "

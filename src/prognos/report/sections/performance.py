@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prognos.arrays import how_many
 from prognos.assess.calibration import grouped, smooth
 from prognos.assess.decisions import discrimination, distributions
 from prognos.report.document import Blocks, Grid, Material, Noted
@@ -162,7 +163,7 @@ def _residuals(material: Material) -> Blocks:
     numbers = [
         name for name in material.leading(10) if evidence.table.schema.kind(name).role == "number"
     ]
-    varied = [name for name in numbers if len(np.unique(evidence.column(name)[:2000])) > 10]
+    varied = [name for name in numbers if how_many(evidence.column(name)[:2000]) > 10]
     for question in evidence.leading(1).values():
         against = {"the prediction": question.predicted} if not risky or not varied else {}
         for name, values in (
