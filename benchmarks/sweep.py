@@ -25,25 +25,25 @@ def having(writer: Writer, **options: object) -> Writer:
 
 
 STUDIES: dict[str, tuple[Writer, int, str]] = {
-    "binary": (simulated.binary, 1500, "AutoClassifier().fit(X, y)"),
-    "multiclass": (simulated.multiclass, 1500, "AutoClassifier().fit(X, y)"),
-    "regression": (simulated.regression, 1500, "AutoRegressor().fit(X, y)"),
-    "survival": (simulated.survival, 1500, "AutoSurvival().fit(X, np.c_[y, X.pop('months')])"),
+    "binary": (simulated.binary, 1000, "AutoClassifier().fit(X, y)"),
+    "multiclass": (simulated.multiclass, 1000, "AutoClassifier().fit(X, y)"),
+    "regression": (simulated.regression, 1000, "AutoRegressor().fit(X, y)"),
+    "survival": (simulated.survival, 1000, "AutoSurvival().fit(X, np.c_[y, X.pop('months')])"),
     "competing": (
         partial(simulated.survival, causes=2),
-        1500,
+        1000,
         "AutoSurvival().fit(X, np.c_[y, X.pop('months')])",
     ),
-    "effect": (simulated.effect, 1500, "AutoEffect().fit(y, X.pop('arm'), X=X)"),
-    "printable": (having(simulated.binary, interpretable=True), 1500, ""),
-    "thorough": (having(simulated.binary, trials=40, remember=False), 500, ""),
-    "omics": (simulated.omics, 3000, ""),
-    "signature": (having(simulated.omics, max_features=8), 3000, ""),
-    "genotypes": (simulated.genotypes, 3000, ""),
-    "events": (simulated.events, 600, ""),
-    "text": (simulated.text, 300, ""),
-    "signals": (simulated.signals, 300, ""),
-    "images": (simulated.images, 200, ""),
+    "effect": (simulated.effect, 1000, "AutoEffect().fit(y, X.pop('arm'), X=X)"),
+    "printable": (having(simulated.binary, interpretable=True), 1000, ""),
+    "thorough": (having(simulated.binary, trials=40, remember=False), 300, ""),
+    "omics": (simulated.omics, 2000, ""),
+    "signature": (having(simulated.omics, max_features=8), 2000, ""),
+    "genotypes": (simulated.genotypes, 2000, ""),
+    "events": (simulated.events, 400, ""),
+    "text": (simulated.text, 200, ""),
+    "signals": (simulated.signals, 200, ""),
+    "images": (having(simulated.images, effort="quick"), 200, ""),
 }
 """Each one's writer, its small size, and its estimator."""
 USES = {
@@ -147,12 +147,12 @@ def studies(name: str, times: int, folder: Path) -> dict[str, Callable[[], list[
 
 
 def uses(name: str, times: int, folder: Path) -> dict[str, Callable[[], list[float]]]:
-    """Of a model of 1,500 patients, for 300 others or ten times as many."""
+    """Of a model of 1,000 patients, for 300 others or ten times as many."""
     trained, table = folder.parent / "trained", folder / "cohort.csv"
     if not trained.exists():
         trained.mkdir()
         command(
-            "fit", trained / "cohort.csv", out=trained / "run", **simulated.binary(trained, 1500)
+            "fit", trained / "cohort.csv", out=trained / "run", **simulated.binary(trained, 1000)
         )
     options, model = simulated.binary(folder, 300 * times), trained / "run"
     line = {

@@ -1,3 +1,3 @@
-from prognos.cli import main
+from prognos.cli import program
 
-raise SystemExit(main())
+program()

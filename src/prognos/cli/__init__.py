@@ -1,9 +1,11 @@
 """The `prognos` command."""
 
+import gc
 import os
 import sys
 import time
 from collections.abc import Sequence
+from typing import NoReturn
 
 from prognos.cli.arguments import parser
 from prognos.cli.terminal import tell
@@ -31,3 +33,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell("prognos: interrupted.")
         return 130
     return 0
+
+
+def program() -> NoReturn:
+    """As a process of its own, which need not sift libraries' objects for garbage, nor tidy up."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -118,9 +118,13 @@ class Compress(Form):
     gain: Floats
 
     def __call__(self, x: Floats) -> Floats:
+        # Without AVX-512, NumPy's `log1p` takes four times as long as `log` and this correction.
         size = np.abs(x) * self.gain
-        compressed: Floats = np.copysign(np.log1p(size, out=size), x, out=size)
-        return compressed
+        total = np.minimum(size, np.finfo(size.dtype).max, out=size) + 1
+        size -= total - 1
+        size /= total
+        size += np.log(total, out=total)
+        return np.copysign(size, x, out=size)
 
     def reliance(self, outputs: Floats) -> Floats:
         return outputs
