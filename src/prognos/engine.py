@@ -205,12 +205,15 @@ def search(
     ledger = Ledger(folds[:-1], folds[-1])
     total = sum(map(len, plan.batches))
     # No deadline stops the constant model, so there is always one to deliver.
-    for batches, limit in (plan.batches[:1], Deadline()), (plan.batches[1:], deadline):
-        for trial in run_trials(cohort, batches, ledger.folds, plan.seed, executor, limit):
-            ledger.trials.append(trial)
-            if helm and trial.scores is not None and len(ledger.trials) > 1:
-                helm.trials.append(_as_watched(cohort, ledger, trial.pipeline, trial.scores))
-            progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
+    constant, *batches = plan.batches
+    ledger.trials.extend(
+        run_trials(cohort, [constant], ledger.folds, plan.seed, executor.here, Deadline())
+    )
+    for trial in run_trials(cohort, batches, ledger.folds, plan.seed, executor, deadline):
+        ledger.trials.append(trial)
+        if helm and trial.scores is not None:
+            helm.trials.append(_as_watched(cohort, ledger, trial.pipeline, trial.scores))
+        progress(f"tried {trial.pipeline.name}", 0.85 * len(ledger.trials) / total)
     return ledger, candidates_of(cohort, ledger, plan)
 
 

@@ -56,6 +56,11 @@ class Executor(ABC):
         """For work that spends its time in `call`: as many at once as keep the workers busy."""
         return self.map(work, units)
 
+    @property
+    def here(self) -> Executor:
+        """For what must be done even if there are no workers."""
+        return self
+
     def spread[Unit, Result](
         self, work: Callable[[Unit], Result], units: Iterable[Unit], deadline: Deadline
     ) -> Iterator[Result]:

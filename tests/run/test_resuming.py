@@ -12,11 +12,15 @@ from contextlib import closing
 
 import mishaps
 import pytest
-from cohorts import clinic
+from cohorts import OUTCOMES, clinic
+from pedigrees import drawn, written
+from trials import treated
+from wards import ward
 
 import prognos
 from prognos import InputError
 from prognos.cli import main
+from prognos.model.file import model_bytes
 from prognos.run import folder
 from prognos.run.journal import Written
 from prognos.search import trials
@@ -203,3 +207,28 @@ def test_a_refused_study_leaves_no_folder(whole, fit, tmp_path):
     assert fit("--features", "absent") == 2
     assert fit("--pick", 400) == 2
     assert not (tmp_path / "run").exists()
+
+
+def of_each_kind(kind, home):
+    if kind == "genotypes":
+        x = drawn(120, 150)
+        table = written(home / "g.bed", x).assign(y=x[:, 3] + clinic(120).noise)
+        return table, {"target": "y", "id": "IID", "genotypes": home / "g.bed"}
+    if kind == "events":
+        table, events = ward(120)
+        return table.iloc[:, :3], {"target": "died", "events": events, "landmark": "12h"}
+    if kind == "effect":
+        return treated(150), {"target": "y", "treatment": "arm", "features": "severity,marker"}
+    return clinic(120, task=kind), OUTCOMES[kind]
+
+
+@pytest.mark.parametrize("kind", ["competing", "genotypes", "events", "effect"])
+def test_no_finished_fit_of_any_kind_is_done_again(kind, tmp_path, monkeypatch):
+    table, options = of_each_kind(kind, tmp_path)
+    options = options | {"effort": "quick", "out": tmp_path / "run", "resume": True}
+    monkeypatch.setattr(folder.Held, "forget", lambda held: None)
+    monkeypatch.setattr("prognos.run.base.Run.write", lambda run, held: None)
+    first, again = (prognos.fit(table, **options) for _ in range(2))
+    assert model_bytes(again.model) == model_bytes(first.model)
+    done = again.effects.fitter.trials if kind == "effect" else again.result.ledger.trials
+    assert all(trial.reused for trial in done)

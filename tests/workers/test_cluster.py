@@ -5,16 +5,19 @@ import signal
 import socket
 from collections import Counter
 
+import numpy as np
 import pytest
 from cohorts import OUTCOMES, clinic
 from distributed import Client, LocalCluster, Security
+from pedigrees import drawn, written
 
 import prognos
 from prognos import InputError
 from prognos.cli import main
 from prognos.model.file import model_bytes
-from prognos.workers import cluster, outpost
+from prognos.workers import cluster, outpost, parcels
 from prognos.workers.cluster import Cluster
+from prognos.workers.parcels import Depot
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 
@@ -99,3 +102,28 @@ def test_an_address_will_do_and_one_that_is_dead_is_named(tmp_path, capsys, monk
 )
 def test_a_wire_without_encryption_is_told_of(address, exposed):
     assert cluster.exposed(address) == exposed
+
+
+def test_genotypes_are_screened_on_the_workers_and_read_from_shared_storage(
+    client, tmp_path, monkeypatch
+):
+    x, called, packed = drawn(150, 200), set(), Depot.packed
+    table = written(tmp_path / "g.bed", x).assign(y=x[:, 3] + np.linspace(0, 1, 150) % 0.1 * 20)
+
+    def watched(depot, value, *crate):
+        called.add(getattr(value, "func", None) and getattr(value.func, "__name__", None))
+        called.update(each.suffix for each in depot.folder.iterdir())
+        return packed(depot, value, *crate)
+
+    monkeypatch.setattr(parcels, "LARGE", 5000)
+    monkeypatch.setattr(Depot, "packed", watched)
+    options = {"id": "IID", "genotypes": tmp_path / "g.bed", "effort": "quick", "report": False}
+    same_on_both(client, table, "y", **options, out=tmp_path / "run", overwrite=True)
+    assert {"_products", "_outer", "_terms", "run_units", ".npy"} <= called
+    assert not list(tmp_path.rglob("*.npy"))
+
+
+def test_a_budget_holds_though_no_worker_comes():
+    with LocalCluster(n_workers=0, **LOOPBACK) as empty, Client(empty, set_as_default=False) as own:
+        run = prognos.fit(clinic(60), "died", cluster=own, budget=0.3)
+    assert [trial.pipeline.name for trial in run.result.ledger.done] == ["constant"]

@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def program() -> NoReturn:
     """As a process of its own, which need not sift libraries' objects for garbage, nor tidy up."""
     gc.set_threshold(200_000)
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")  # A fault gets one message.
     status = main()
     gc.freeze()
     sys.exit(status)

@@ -56,7 +56,8 @@ class Run(ABC):
         started = time.monotonic()
         summary = self._summary()
         if self.circumstances.interrupted:
-            summary |= {"interrupted": True, "warnings": [INTERRUPTED, *summary["warnings"]]}
+            others = [each for each in summary["warnings"] if "--budget" not in each]
+            summary |= {"interrupted": True, "warnings": [INTERRUPTED, *others]}
         seconds = self.circumstances.seconds + time.monotonic() - started
         return summary | {"seconds": round(seconds, 2)}
 

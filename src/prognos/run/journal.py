@@ -82,7 +82,9 @@ def _faults_of(path: Path) -> Iterator[None]:
     except sqlite3.DataError:
         raise
     except (sqlite3.OperationalError, OSError) as error:
-        raise FaultError(f"{path} cannot be written: {error}. See that the disk has room.") from None
+        raise FaultError(
+            f"{path} cannot be written: {error}. See that the disk has room."
+        ) from None
     except sqlite3.DatabaseError:
         raise FaultError(f"{path} is damaged. Delete it.") from None
 

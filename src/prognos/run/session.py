@@ -89,6 +89,7 @@ def conducted(
             if _begun(held, identity, study.resume) == "finished":
                 return Saved(session.circumstances(None), intake, load(held.path), held.path)
             executor.journal = fitting.enter_context(written(held.journal))
+        progress("waiting for the cluster's workers" if study.cluster else "fitting", 0.01)
         with _interruptible(deadline):
             run = work(_with_nuisances(session))
         fitting.close()

@@ -193,7 +193,7 @@ class Binary(Classes):
 
     def losses(self, scores: Floats, y: Array) -> Floats:
         against = scores[..., 0, :] * (1 - 2 * y).astype(scores.dtype)
-        losses: Floats = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+        losses: Floats = np.maximum(against, 0) + np.log(1 + np.exp(-np.abs(against)))
         return losses
 
     def expand(self, scores: Floats, y: Array, weights: Floats) -> Expansion:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -53,6 +54,10 @@ class Cluster:
                 raise LostError("every worker that tried it died") from None
             except OutOfTimeError, FaultError:
                 raise
+            except CancelledError, ConnectionError:
+                raise FaultError(
+                    f"The scheduler at {self.address} has gone. Start it again."
+                ) from None
             except Exception as error:  # noqa: BLE001
                 raise FaultError(
                     f"The cluster at {self.address} failed: {type(error).__name__}: {error}. Check "
@@ -85,7 +90,7 @@ class Cluster:
                 if self.closed or late > GRACE:
                     raise OutOfTimeError
                 if self.client.status == "closed":
-                    raise ConnectionError("the scheduler has gone")
+                    raise ConnectionError
             return future.result()
         finally:
             future.release()

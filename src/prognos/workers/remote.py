@@ -67,6 +67,10 @@ class Remote(Threads):
     longest: dict[object, float] = field(default_factory=dict)
     suspects: set[object] = field(default_factory=set)
 
+    @property
+    def here(self) -> Threads:
+        return Threads(self.pool, journal=self.journal)
+
     def dispatch[Unit, Result](
         self, work: Callable[[Unit], Result], units: Iterable[Unit], /
     ) -> Iterator[Result]:
