@@ -18,7 +18,7 @@ from prognos.clock import Deadline, OutOfTimeError
 from prognos.cohort import Cohort
 from prognos.deep.exploration import Exploration, Explored, explore
 from prognos.deep.helm import Helm
-from prognos.errors import InputError
+from prognos.errors import FaultError, InputError
 from prognos.executor import Executor
 from prognos.genetics.screening import screens
 from prognos.model.model import Scorer
@@ -209,6 +209,8 @@ def search(
     ledger.trials.extend(
         run_trials(cohort, [constant], ledger.folds, plan.seed, executor.here, Deadline())
     )
+    if not ledger.done:
+        raise FaultError(f"Not even the constant model was fitted: {ledger.trials[0].error}.")
     for trial in run_trials(cohort, batches, ledger.folds, plan.seed, executor, deadline):
         ledger.trials.append(trial)
         if helm and trial.scores is not None:

@@ -9,16 +9,18 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import mishaps
 import pytest
 from cohorts import OUTCOMES, clinic
 from pedigrees import drawn, written
+from sklearn.naive_bayes import GaussianNB
 from trials import treated
 from wards import ward
 
 import prognos
-from prognos import InputError
+from prognos import Component, InputError
 from prognos.cli import main
 from prognos.model.file import model_bytes
 from prognos.run import folder
@@ -232,3 +234,38 @@ def test_no_finished_fit_of_any_kind_is_done_again(kind, tmp_path, monkeypatch):
     assert model_bytes(again.model) == model_bytes(first.model)
     done = again.effects.fitter.trials if kind == "effect" else again.result.ledger.trials
     assert all(trial.reused for trial in done)
+
+
+def test_other_settings_of_ones_own_estimator_are_another_study(tmp_path):
+    options = {
+        "template": "GaussianNB",
+        "trials": 5,
+        "report": False,
+        "out": tmp_path,
+        "resume": True,
+    }
+    first, again = (
+        prognos.fit(clinic(60), "died", components=Component(GaussianNB()), **options)
+        for _ in range(2)
+    )
+    assert again.summary["estimate"] == first.summary["estimate"]
+    with pytest.raises(InputError, match="--components was"):
+        prognos.fit(
+            clinic(60), "died", components=Component(GaussianNB(var_smoothing=1)), **options
+        )
+
+
+def test_an_interrupted_run_that_is_saved_is_not_taken_for_a_finished_one(whole, fit, tmp_path):
+    run = prognos.fit(whole[0], "died", effort="quick", report=False)
+    replace(run, circumstances=replace(run.circumstances, interrupted=True)).save(tmp_path / "run")
+    assert summary_in(tmp_path / "run")["interrupted"]
+    assert fit("--resume") == 0
+    assert "interrupted" not in summary_in(tmp_path / "run")
+
+
+def test_the_latest_folder_is_the_newest_though_one_was_deleted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "run", "run-3":
+        (tmp_path / name).mkdir()
+    (newest := folder.unused("run")).mkdir()
+    assert folder.latest("run") == newest

@@ -127,3 +127,9 @@ def test_a_budget_holds_though_no_worker_comes():
     with LocalCluster(n_workers=0, **LOOPBACK) as empty, Client(empty, set_as_default=False) as own:
         run = prognos.fit(clinic(60), "died", cluster=own, budget=0.3)
     assert [trial.pipeline.name for trial in run.result.ledger.done] == ["constant"]
+
+
+def test_workers_that_cannot_be_given_the_data_end_the_run(client, monkeypatch):
+    monkeypatch.setattr(Cluster, "_supplied", lambda *given: False)
+    with pytest.raises(InputError, match="cannot be delivered"):
+        prognos.fit(clinic(60), "died", cluster=client)

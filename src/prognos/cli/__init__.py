@@ -38,7 +38,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def program() -> NoReturn:
     """As a process of its own, which need not sift libraries' objects for garbage, nor tidy up."""
     gc.set_threshold(200_000)
-    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")  # A fault gets one message.
+    if any(each.startswith("--cluster") for each in sys.argv):
+        import logging
+
+        logging.disable()  # A fault gets one message, and none of Dask's tracebacks.
     status = main()
     gc.freeze()
     sys.exit(status)

@@ -75,7 +75,6 @@ class Run(ABC):
         """Write the run folder, and draw the report. An earlier run is kept unless `overwrite`."""
         with folder.held(Path(path), overwrite) as held:
             self.write(held)
-            held.forget()
         return held.path
 
     def write(self, held: folder.Held) -> None:
@@ -84,6 +83,10 @@ class Run(ABC):
             files["report.html"] = self._report().encode()
         files[f"private/{folder.IDENTITY}"] = self.circumstances.identity.content
         held.write(files | self._files())
+        if not self.circumstances.interrupted:
+            held.forget()
+        elif Identity.read(held.identity) != self.circumstances.identity:
+            held.begin(self.circumstances.identity.content)
 
     def warned(self) -> Self:
         said = [INTERRUPTED] * self.circumstances.interrupted

@@ -1,14 +1,15 @@
 """A run folder: held by one run at a time, and given its files only when all are on the disk."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count, takewhile
+from itertools import takewhile
 from pathlib import Path
 
-from prognos.data.writing import write_durably
+from prognos.data.writing import write_durably, write_whole
 from prognos.errors import InputError, writing_to
 from prognos.model.file import FILE_NAME
 
@@ -36,17 +37,21 @@ UNFINISHED, IDENTITY = ".unfinished", "identity.json"
 
 
 def unused(stem: str) -> Path:
-    """The first of `stem`, `stem-2` and so on that does not exist."""
-    return next(name for name in _numbered(stem) if not os.path.lexists(name))
+    """The next of `stem`, `stem-2` and so on."""
+    return _numbered(stem, _highest(stem) + 1)
 
 
 def latest(stem: str) -> Path:
-    """The last of them that does, or else the first."""
-    return [Path(stem), *takewhile(os.path.lexists, _numbered(stem))][-1]
+    return _numbered(stem, _highest(stem))
 
 
-def _numbered(stem: str) -> Iterator[Path]:
-    return (Path(stem if n == 1 else f"{stem}-{n}") for n in count(1))
+def _highest(stem: str) -> int:
+    found = (re.fullmatch(rf"{stem}(?:-([1-9]\d{{0,3}}))?", name) for name in os.listdir())
+    return max((int(each[1] or 1) for each in found if each), default=0)
+
+
+def _numbered(stem: str, number: int) -> Path:
+    return Path(stem if number <= 1 else f"{stem}-{number}")
 
 
 def check(path: Path, overwrite: bool) -> Path:
@@ -107,6 +112,10 @@ class Held:
                 (draft / name).replace(self.path / name)
             for name in sorted(set(OPTIONAL) - set(files)):
                 (self.path / name).unlink(missing_ok=True)
+
+    def begin(self, identity: bytes) -> None:
+        self.forget()
+        write_whole(self.identity, identity, private=True)
 
     def forget(self) -> None:
         """Drop whatever there was to resume."""

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from prognos.components import Component
 from prognos.errors import InputError
 from prognos.model.model import Model
 from prognos.run.intake import Intake
@@ -93,4 +95,7 @@ def _shown(value: Any) -> str:
 
 def _named(value: object) -> str:
     """An object of the user's, without its place in memory."""
-    return repr(value) if " at 0x" not in repr(value) else type(value).__name__
+    if isinstance(value, Component):
+        return f"{_named(value.estimator)} over {value.knobs}"
+    settings = value.get_params() if hasattr(value, "get_params") else value
+    return re.sub(r" at 0x\w+", "", f"{type(value).__module__}.{type(value).__name__} {settings!r}")

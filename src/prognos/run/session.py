@@ -2,17 +2,14 @@
 
 import math
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from prognos.clock import Deadline
-from prognos.data.writing import write_whole
 from prognos.engine import Progress
 from prognos.errors import FaultError, InputError
 from prognos.executor import Executor, cores, threads
@@ -86,23 +83,26 @@ def conducted(
         identity = Identity.of(study, source, intake, earlier)
         session = Session(study, source, intake, identity, executor, deadline, progress, started)
         if held:
-            if _begun(held, identity, study.resume) == "finished":
-                return Saved(session.circumstances(None), intake, load(held.path), held.path)
+            if _finished(held, identity, study):
+                model = load(held.path, trust=bool(study.components))
+                return Saved(session.circumstances(None), intake, model, held.path)
             executor.journal = fitting.enter_context(written(held.journal))
         progress("waiting for the cluster's workers" if study.cluster else "fitting", 0.01)
         with _interruptible(deadline):
             run = work(_with_nuisances(session))
-        fitting.close()
-        if run.circumstances.interrupted and not run.model.scorer.forms:
-            raise KeyboardInterrupt
-        if study.budget or deadline.interrupted:
-            run.summary  # noqa: B018  Read later, it would find the time spent.
-        if held:
-            progress("writing the report" if study.report else "writing the run folder", 0.97)
-            run.write(held)
-            if not deadline.interrupted:
-                held.forget()
+            fitting.close()
+            _conclude(run, held, progress)
         return run
+
+
+def _conclude(run: Run, held: folder.Held | None, progress: Progress) -> None:
+    if run.circumstances.interrupted and not run.model.scorer.forms:
+        raise KeyboardInterrupt
+    if run.study.budget or run.deadline.interrupted:
+        run.summary  # noqa: B018  Read later, it would find the time spent.
+    if held:
+        progress("writing the report" if run.study.report else "writing the run folder", 0.97)
+        run.write(held)
 
 
 def _with_nuisances(session: Session) -> Session:
@@ -113,21 +113,23 @@ def _with_nuisances(session: Session) -> Session:
     return replace(session, intake=intake)
 
 
-def _begun(held: folder.Held, identity: Identity, resume: bool) -> str:
-    if resume and (unfinished := Identity.read(held.identity)):
+def _finished(held: folder.Held, identity: Identity, study: Study) -> bool:
+    """If not, the folder is marked as this run's, and keeps only what it can use."""
+    if study.resume and (unfinished := Identity.read(held.identity)):
         identity.check(unfinished, held.path, finished=False)
-        return "resumed"
-    if resume and (held.path / FILE_NAME).exists():
-        if not (finished := Identity.read(held.path / "private" / folder.IDENTITY)):
+        return False
+    if study.resume and (held.path / FILE_NAME).exists():
+        finished = Identity.read(held.path / "private" / folder.IDENTITY)
+        if finished and (finished == identity or not study.overwrite):
+            identity.check(finished, held.path, finished=True)
+            return True
+        if not study.overwrite:
             raise InputError(
                 f"{held.path} holds a finished run, with no record of its data to compare. Choose "
-                "another --out, or use --overwrite in place of --resume."
+                "another --out, or add --overwrite."
             )
-        identity.check(finished, held.path, finished=True)
-        return "finished"
-    held.forget()
-    write_whole(held.identity, identity.content, private=True)
-    return "new"
+    held.begin(identity.content)
+    return False
 
 
 @contextmanager
@@ -167,7 +169,6 @@ def _executor(
         workers = cluster = Cluster(study.cluster, isolated)
         notes += [EXPOSED] * exposed(cluster.address)
     else:
-        shared = shared or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         workers = Crew(study.jobs or cores())
     patience = min(PATIENCE, max(PATIENCE_SHARE * (study.budget or math.inf), LEAST_PATIENCE))
     return stack.enter_context(

@@ -112,7 +112,8 @@ def run_units(
         except OutOfTimeError:
             found = [Attempt("out of time", fleeting=True)] * len(units)
         except Exception as error:  # noqa: BLE001
-            said, fleeting = f"{type(error).__name__}: {error}", isinstance(error, MemoryError)
+            said = f"{type(error).__name__}: {error}"
+            fleeting = isinstance(error, MemoryError | OSError | ImportError) or "bad_alloc" in said
             found = [Attempt("failed", error=said, fleeting=fleeting)] * len(units)
         seconds = (time.thread_time() - started) / len(units)
         attempts.append([replace(each, seconds=seconds) for each in found])

@@ -1,8 +1,10 @@
 """Studies wait their turn, and each runs in a worker process."""
 
+import errno
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from contextlib import suppress
@@ -19,6 +21,7 @@ CRASHED = (
     "The study's process ended unexpectedly, perhaps for want of memory. Your files are safe. To "
     "see the cause, run the study's command in a terminal."
 )
+FULL = "The study could not write its files. Free some disk space, and try again."
 
 
 class Queue:
@@ -109,8 +112,8 @@ class Queue:
                 run = self.store.runs("status = 'queued'")[-1]
                 try:
                     process = self._running[run.id] = self._start(run)
-                except (InputError, OSError) as refusal:
-                    self.store.mark(run.id, "failed", str(refusal))
+                except (InputError, OSError, sqlite3.OperationalError) as refusal:
+                    self._record(run, str(refusal))
                     continue
             process.wait()
             _end_group(process)
@@ -118,8 +121,17 @@ class Queue:
                 with suppress(OSError):
                     process.communicate()
                 if self._running.pop(run.id, None):
-                    error = "" if self._is_whole(run) else self.live(run).get("error", CRASHED)
-                    self.store.mark(run.id, "failed" if error else "finished", error)
+                    cause = FULL if process.returncode == errno.ENOSPC else CRASHED
+                    error = "" if self._is_whole(run) else self.live(run).get("error", cause)
+                    self._record(run, error)
+
+    def _record(self, run: Run, error: str) -> None:
+        """On a full disk, it waits for room."""
+        while not self._closed:
+            with suppress(sqlite3.OperationalError):
+                self.store.mark(run.id, "failed" if error else "finished", error)
+                return
+            self._changed.wait(1)
 
     def _start(self, run: Run) -> subprocess.Popen[bytes]:
         """Its output goes nowhere, since a traceback may quote a cell.

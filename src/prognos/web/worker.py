@@ -4,11 +4,14 @@ It reads its job from standard input, and then any orders, a line each. When tha
 does if the app dies, it ends at once. It tells how it is getting on in the folder's `live.json`.
 """
 
+import errno
+import gc
 import json
 import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from threading import Lock, Thread
@@ -16,7 +19,7 @@ from typing import Any
 
 from prognos.data.writing import write_whole
 from prognos.deep.helm import Helm, Orders
-from prognos.errors import InputError
+from prognos.errors import FaultError, InputError
 from prognos.run.afterwards import settled, validation
 from prognos.run.analysis import analyse
 from prognos.run.base import Run
@@ -50,7 +53,8 @@ class Worker:
 
     def keep_telling(self) -> None:
         while True:
-            self.tell()
+            with suppress(FaultError):
+                self.tell()
             time.sleep(PAUSE)
 
     def listen(self) -> None:
@@ -94,5 +98,9 @@ if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)  # The pages come first.
     os.umask(0o077)
-    Worker(Path(sys.argv[1])).work()
+    gc.set_threshold(200_000)
+    try:
+        Worker(Path(sys.argv[1])).work()
+    except FaultError:  # It could not even write why.
+        os._exit(errno.ENOSPC)
     os._exit(0)

@@ -23,6 +23,8 @@ from prognos.workers.process import GRACE
 PATIENT = 10
 """For how many seconds a scheduler may take to answer at first."""
 GLANCE = 0.5
+FAILURES = 4
+"""Of the delivery of one parcel's crates."""
 
 
 class Cluster:
@@ -43,13 +45,16 @@ class Cluster:
     def perform(
         self, parcel: Parcel, crates: Mapping[int, Parcel], deadline: Deadline, patience: float
     ) -> bytes:
-        while True:
+        failures = 0
+        while failures < FAILURES:
+            if self.closed or deadline.passed:
+                raise OutOfTimeError
             moment = time.time() + deadline.at - time.monotonic()
             try:
                 reply = self._awaited(deadline, parcel, moment, patience if self.isolated else None)
                 if not isinstance(reply, Lacking):
                     return reply
-                self._supply(reply, crates)
+                failures += not self._supplied(reply, crates)
             except self.dask.KilledWorker:
                 raise LostError("every worker that tried it died") from None
             except OutOfTimeError, FaultError:
@@ -63,6 +68,10 @@ class Cluster:
                     f"The cluster at {self.address} failed: {type(error).__name__}: {error}. Check "
                     "that it is running, and that its workers have Prognos."
                 ) from None
+        raise FaultError(
+            f"The data cannot be delivered to the workers of {self.address}. See that they have "
+            "the memory for it, and that the scheduler can reach them."
+        )
 
     def close(self) -> None:
         self.closed = True
@@ -95,7 +104,7 @@ class Cluster:
         finally:
             future.release()
 
-    def _supply(self, lacking: Lacking, crates: Mapping[int, Parcel]) -> None:
+    def _supplied(self, lacking: Lacking, crates: Mapping[int, Parcel]) -> bool:
         for name, own in versions().items():
             if lacking.versions[name] != own:
                 raise FaultError(
@@ -104,11 +113,14 @@ class Cluster:
                 )
         with self.sending[lacking.outpost]:
             if wanted := lacking.crates - self.sent[lacking.outpost]:
-                with suppress(OSError):  # If it has just died, another will ask.
+                try:
                     self.client.run(
                         outpost.receive, self.run, among(crates, wanted), workers=[lacking.address]
                     )
-                    self.sent[lacking.outpost] |= wanted
+                except OSError:  # If it has just died, another will ask.
+                    return False
+                self.sent[lacking.outpost] |= wanted
+        return True
 
 
 def exposed(address: str) -> bool:

@@ -96,7 +96,9 @@ class Worker:
         with self.lock:
             self.watch = watch
         with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):  # It has ended.
-            pickle.dump((among(crates, parcel.crates - self.holds), parcel), requests)
+            pickle.dump(
+                (among(crates, parcel.crates - self.holds), parcel, watch.patience), requests
+            )
             requests.flush()
             self.holds |= parcel.crates
             while (reply := pickle.load(replies)) is None:

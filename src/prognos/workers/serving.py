@@ -1,5 +1,6 @@
 """A worker process. Parcels come on standard input, and replies go to standard output."""
 
+import faulthandler
 import os
 import pickle
 import sys
@@ -21,6 +22,7 @@ class Server:
     def __init__(self) -> None:
         self.replies, self.lock, self.pulsed = open(os.dup(1), "wb"), threading.Lock(), 0.0  # noqa: SIM115
         os.dup2(2, 1)  # What a learner prints must not get among the replies.
+        self.patience = 0.0
         self.requests: SimpleQueue[Any] = SimpleQueue()
 
     def send(self, reply: bytes | None) -> None:
@@ -30,8 +32,13 @@ class Server:
 
     def pulse(self) -> None:
         if (now := time.monotonic()) > self.pulsed + PULSE:
-            self.pulsed = now
-            self.send(None)
+            self._alive(now)
+
+    def _alive(self, now: float) -> None:
+        """Should the run be killed while a fit hangs in C, only this timer can end the process."""
+        self.pulsed = now
+        faulthandler.dump_traceback_later(min(self.patience + 60, 1e6), exit=True)
+        self.send(None)
 
     def listen(self) -> None:
         """The input closes when the run ends, however it ends."""
@@ -47,8 +54,9 @@ class Server:
         threading.Thread(target=self.listen, daemon=True).start()
         store = Store(pulse=self.pulse)
         while True:
-            crates, parcel = self.requests.get()
+            crates, parcel, self.patience = self.requests.get()
             store.crates |= crates
             del crates
-            self.send(None)
+            self._alive(time.monotonic())
             self.send(store.perform(parcel))
+            faulthandler.cancel_dump_traceback_later()
