@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -73,7 +74,7 @@ def measured(pid: int) -> Iterator[list[float]]:
     found, done, started = [0.0, 0.0], threading.Event(), time.perf_counter()
 
     def watch() -> None:
-        while not done.wait(0.1):
+        while not done.wait(min(0.01 + (time.perf_counter() - started) / 20, 0.1)):
             with suppress(psutil.Error):
                 family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
                 found[1] = max(found[1], sum(each.memory_info().rss for each in family) / 2**30)
@@ -103,7 +104,9 @@ def process(*line: object, cold: bool = False) -> list[float]:
     if status:
         raise SystemExit(said)
     seconds = float(said.split()[-1]) if line[0] == "-c" else found[0]
-    return [seconds, max(found[1], usage.ru_maxrss / 2**20)]
+    # A child's record begins at its parent's, so only a higher one is its own.
+    own = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return [seconds, max(found[1], own * usage.ru_maxrss / 2**20)]
 
 
 def command(*line: object, cold: bool = False, **options: object) -> list[float]:
