@@ -31,9 +31,10 @@ survey(read_for(sys.argv[1], study), study)
 pathlib.Path(sys.argv[2]).write_text(str(time.perf_counter() - started))
 """
 LOADING = """
-import prognos, time
+import time
+from prognos import load
 started = time.perf_counter()
-prognos.load({!r})
+load({!r})
 print(time.perf_counter() - started)
 """
 
