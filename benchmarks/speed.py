@@ -31,10 +31,9 @@ survey(read_for(sys.argv[1], study), study)
 pathlib.Path(sys.argv[2]).write_text(str(time.perf_counter() - started))
 """
 LOADING = """
-import time
-from prognos import load
+import prognos, time
 started = time.perf_counter()
-load({!r})
+prognos.load({!r})
 print(time.perf_counter() - started)
 """
 
