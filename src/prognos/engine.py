@@ -28,7 +28,7 @@ from prognos.search.description import in_short
 from prognos.search.folds import Fold, make_folds, may_average, revealing
 from prognos.search.ledger import Ledger, Trial
 from prognos.search.phases import Phases
-from prognos.search.pipeline import Pipeline, generator
+from prognos.search.pipeline import Fitted, Pipeline, generator
 from prognos.search.portfolio import Plan
 from prognos.search.stacking import Blend, Candidates
 from prognos.search.trials import run_trials
@@ -132,7 +132,7 @@ def cross_fit(
 
 def _fold_scorer(ledger: Ledger, candidates: Candidates, blend: Blend, fold: Fold) -> Scorer:
     members = [
-        Member.of(trial.pipeline.block, fold.index, gains, trial.fits[fold.index], point)
+        _member(trial.pipeline, fold.index, gains, trial.fits[fold.index], point)
         for trial, gains, point in _chosen(ledger, blend)
     ]
     null = candidates.null[:, sum(len(each.test) for each in ledger.folds[: fold.index])]
@@ -264,8 +264,12 @@ def _deliver(
         refit = [trial.refit] if trial.refit else refitted.get(trial.pipeline)
         fits = {whole.index: refit[0]} if refit else dict(enumerate(trial.fits))
         for fold, fitted in fits.items():
-            members.append(Member.of(trial.pipeline.block, fold, gains / len(fits), fitted, point))
+            members.append(_member(trial.pipeline, fold, gains / len(fits), fitted, point))
     return _scorer(members, cohort.task.null(cohort.y[rows], cohort.weights[rows]), blend)
+
+
+def _member(pipeline: Pipeline, fold: int, gains: Floats, fitted: Fitted, point: int) -> Member:
+    return Member.of(pipeline.block, (fold, pipeline.most_rows), gains, fitted, point)
 
 
 def _scorer(members: list[Member], null: Floats, blend: Blend) -> Scorer:

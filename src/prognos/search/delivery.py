@@ -1,7 +1,7 @@
 """From a blend of fitted pipelines to one form for each block."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,13 +16,14 @@ class Member:
     """One weighted point of a pipeline, as fitted on one fold."""
 
     block: str
-    fold: int
+    rows: Hashable
+    """What it was fitted to. Only then are equal steps the same form."""
     weight: float
     prefix: Prefix
     form: Form
 
     @classmethod
-    def of(cls, block: str, fold: int, gains: Floats, fitted: Fitted, point: int) -> Member:
+    def of(cls, block: str, rows: Hashable, gains: Floats, fitted: Fitted, point: int) -> Member:
         """Screening moves as early as it can, so that nothing is stored for columns it drops."""
         steps, form = fitted.prefix, fitted.path.form(point)
         weight = float(gains.flat[0])
@@ -38,8 +39,8 @@ class Member:
                 while start and (narrowed := forms[start - 1].narrowed(screen.columns)):
                     forms[start - 1 : start + 1] = screen, narrowed
                     start -= 1
-                return cls(block, fold, weight, steps[:start], Chain((*forms[start:], form)))
-        return cls(block, fold, weight, steps, form)
+                return cls(block, rows, weight, steps[:start], Chain((*forms[start:], form)))
+        return cls(block, rows, weight, steps, form)
 
 
 def merge(members: Sequence[Member]) -> dict[str, Form]:
@@ -56,7 +57,7 @@ def _merge(members: Sequence[Member]) -> Form:
     branches: defaultdict[object, list[Member]] = defaultdict(list)
     for member in members:
         if member.prefix:
-            branches[member.fold, member.prefix[0][0]].append(member)
+            branches[member.rows, member.prefix[0][0]].append(member)
         elif isinstance(member.form, Linear):
             linear.append((member.weight, member.form))
         else:

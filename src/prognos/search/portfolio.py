@@ -195,6 +195,7 @@ def _pipeline(
     steps = (*first, *(STEPS[step.pop("step")](**step) for step in listed))
     name, learner = settings.pop("name"), LEARNERS[settings.pop("learner")]
     loss, family = settings.pop("loss", None), settings.pop("family", "")
-    most = int(batch["most_cells"] // shape["columns"]) if "most_cells" in batch else None
+    vast = shape["rows"] * shape["columns"] > batch.get("most_cells", np.inf)
+    most = int(batch["most_cells"] // shape["columns"]) if vast else None
     family = None if family is False else family
     return Pipeline(name, TABLE, steps, learner(**settings), loss, family, most_rows=most)
