@@ -72,7 +72,12 @@ def written(path: Path) -> Iterator[Written]:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, content BLOB)"
             )
-        yield Written(path, database)
+        journal = Written(path, database)
+        try:
+            yield journal
+        finally:
+            with journal.lock:  # After a fault, fits that are still ending may be writing.
+                database.close()
 
 
 @contextmanager
