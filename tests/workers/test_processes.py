@@ -29,6 +29,10 @@ def executor(tmp_path_factory):
         yield executor
 
 
+def workers():
+    return {each.pid for each in psutil.Process().children() if "serving" in str(each.cmdline())}
+
+
 @pytest.mark.processes
 def test_a_learner_that_crashes_hangs_or_hoards_memory_costs_its_own_trial(monkeypatch):
     monkeypatch.setattr(process, "memory_left", lambda: (700 << 20) // process.GREED)
@@ -37,6 +41,7 @@ def test_a_learner_that_crashes_hangs_or_hoards_memory_costs_its_own_trial(monke
     own = Component(Fickle(), mishap=["none", "crash", "hang", "hoard"])
     options = {"search": "grid", "trials": 4, "fidelity": "folds", "patience": 4, "jobs": 1}
     monkeypatch.setattr("prognos.deep.search.make_folds", lambda *given: make_folds(*given)[:1])
+    others = workers()  # The executor of the other tests may be alive.
     run = prognos.fit(table, "died", order_by="day", components=own, template="Fickle", **options)
     (search,) = run.result.explored["table"].searches
     errors = {
@@ -47,7 +52,7 @@ def test_a_learner_that_crashes_hangs_or_hoards_memory_costs_its_own_trial(monke
     assert "memory" in errors["hoard"]
     assert not errors["none"]
     assert run.result.assessment.model["auc"].value > 0.6
-    assert not [each for each in psutil.Process().children() if "serving" in str(each.cmdline())]
+    assert workers() <= others
 
 
 def test_a_crash_spares_the_pipelines_that_shared_its_batch(executor):
