@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass
+from typing import Self
 
 WINDING_UP = 10
 """The seconds that are left for the estimate and the refit, once a run is interrupted."""
@@ -24,6 +25,15 @@ class Deadline:
     @property
     def at(self) -> float:
         return min(self.moment, self.within.at) if self.within else self.moment
+
+    @property
+    def by_wall_clock(self) -> float:
+        """For another machine, whose monotonic clock differs."""
+        return time.time() + self.at - time.monotonic()
+
+    @classmethod
+    def from_wall_clock(cls, moment: float) -> Self:
+        return cls(time.monotonic() + moment - time.time())
 
     @property
     def passed(self) -> bool:

@@ -3,6 +3,9 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
+import time
 from collections import Counter
 
 import numpy as np
@@ -94,6 +97,20 @@ def test_an_address_will_do_and_one_that_is_dead_is_named(tmp_path, capsys, monk
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         assert main([*line, address, "--out", str(tmp_path / "other")]) == 2
     assert f"No Dask scheduler can be reached at {address}" in capsys.readouterr().err
+
+
+def test_a_scheduler_that_goes_away_gets_one_message_and_the_run_can_be_resumed(tmp_path):
+    clinic(60).to_csv(table := tmp_path / "clinic.csv")
+    line = ["fit", str(table), "--target", "died", "--effort", "quick", "--no-report"]
+    line += ["--out", str(tmp_path / "run")]
+    with LocalCluster(n_workers=0, protocol="tcp", **LOOPBACK) as empty:
+        command = [sys.executable, "-m", "prognos", *line, "--cluster", empty.scheduler_address]
+        run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        while not empty.scheduler.tasks and run.poll() is None:
+            time.sleep(0.05)
+    (said,) = run.communicate(timeout=100)[1].splitlines()
+    assert (run.returncode, "has gone" in said, "--resume" in said) == (2, True, True)
+    assert main([*line, "--resume"]) == 0
 
 
 @pytest.mark.parametrize(

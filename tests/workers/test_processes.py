@@ -83,3 +83,12 @@ def test_a_large_array_is_read_where_it_lies(executor, monkeypatch):
     assert seen[0] is np.memmap
     np.testing.assert_array_equal(seen[1], table.x[:5])
     assert seen[2] is table
+
+
+def test_work_that_comes_after_the_end_starts_no_process():
+    others = workers()
+    with remote(Crew(1), 1, None, 60) as ended:
+        ended.workers.idle.clear()  # As if it were still at work.
+    with pytest.raises(OutOfTimeError):
+        ended.call(os.getpid, Deadline())
+    assert workers() <= others

@@ -3,7 +3,6 @@
 import ipaddress
 import secrets
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
@@ -49,9 +48,8 @@ class Cluster:
         while failures < FAILURES:
             if self.closed or deadline.passed:
                 raise OutOfTimeError
-            moment = time.time() + deadline.at - time.monotonic()
             try:
-                reply = self._awaited(deadline, parcel, moment, patience if self.isolated else None)
+                reply = self._awaited(parcel, deadline, patience if self.isolated else None)
                 if not isinstance(reply, Lacking):
                     return reply
                 failures += not self._supplied(reply, crates)
@@ -89,8 +87,12 @@ class Cluster:
                 f"No Dask scheduler can be reached at {address} (--cluster): {error}"
             ) from None
 
-    def _awaited(self, deadline: Deadline, *given: object) -> bytes | Lacking:
-        future = self.client.submit(outpost.perform, self.run, *given, pure=False)
+    def _awaited(
+        self, parcel: Parcel, deadline: Deadline, patience: float | None
+    ) -> bytes | Lacking:
+        future = self.client.submit(
+            outpost.perform, self.run, parcel, deadline.by_wall_clock, patience, pure=False
+        )
         done, late = threading.Event(), 0.0
         future.add_done_callback(lambda _: done.set())
         try:

@@ -54,7 +54,7 @@ def perform(run: str, parcel: Parcel, moment: float, patience: float | None) -> 
             return Lacking(get_worker().address, outpost.name, lacking, versions())
         if patience is None:
             return outpost.store.perform(parcel)
-        deadline = Deadline(time.monotonic() + moment - time.time())
+        deadline = Deadline.from_wall_clock(moment)
         return outpost.crew.perform(parcel, outpost.store.crates, deadline, patience)
     finally:
         with _LOCK:

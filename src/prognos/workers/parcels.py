@@ -4,9 +4,8 @@ import io
 import os
 import pickle
 import threading
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +42,8 @@ class Depot:
         needs: set[int] = set()
 
         def reference(each: object) -> tuple[str, Any] | None:
-            if isinstance(each, Deadline):  # Monotonic clocks differ between machines.
-                return "deadline", time.time() + each.at - time.monotonic()
+            if isinstance(each, Deadline):
+                return "deadline", each.by_wall_clock
             if isinstance(each, Bulky) and each is not value:
                 needs.update(self._crated(each).crates, [id(each)])
                 return "crate", id(each)
@@ -102,7 +101,7 @@ class Store:
     def _referred(self, reference: tuple[str, Any]) -> object:
         match reference:
             case "deadline", moment:
-                return _Watched(time.monotonic() + moment - time.time(), pulse=self.pulse)
+                return replace(_Watched.from_wall_clock(moment), pulse=self.pulse)
             case "file", path:
                 if not os.access(path, os.R_OK):
                     raise FaultError(

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from prognos.clock import Deadline
+from prognos.clock import Deadline, OutOfTimeError
 from prognos.executor import Threads, threads
-from prognos.workers.parcels import Depot, Parcel
+from prognos.workers.parcels import Depot, Parcel, failure
 from prognos.workers.process import HangError, Worker
 
 SUSPECT, SLOWER, LEAST = 0.05, 10, 10
@@ -36,7 +36,7 @@ class Crew:
     """Processes on this machine: so many to begin with, and more if more are wanted at once."""
 
     def __init__(self, width: int) -> None:
-        self.width, self.lock = width, threading.Lock()
+        self.width, self.lock, self.closed = width, threading.Lock(), False
         self.hired = [Worker() for _ in range(width)]
         self.idle = list(self.hired)
 
@@ -44,6 +44,8 @@ class Crew:
         self, parcel: Parcel, crates: Mapping[int, Parcel], deadline: Deadline, patience: float
     ) -> bytes:
         with self.lock:
+            if self.closed:
+                return failure(OutOfTimeError())
             if not self.idle:
                 self.hired.append(Worker())
             worker = self.idle.pop() if self.idle else self.hired[-1]
@@ -54,6 +56,7 @@ class Crew:
 
     def close(self) -> None:
         with self.lock:
+            self.closed = True
             for worker in self.hired:
                 worker.close()
 
