@@ -103,3 +103,9 @@ def _draw(random_state: Any) -> int:
     """A seed from a generator. With none, it is fresh, and NumPy's global state is left alone."""
     state = np.random.RandomState() if random_state is None else check_random_state(random_state)
     return int(state.randint(2**31 - 1))
+
+
+def require(y: Any) -> None:
+    """In the words that scikit-learn's checks look for."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")

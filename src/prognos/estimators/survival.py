@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from prognos.arrays import Array, Floats
 from prognos.data.frames import is_frame
-from prognos.estimators.base import Auto
+from prognos.estimators.base import Auto, require
 from prognos.study import Effort
 from prognos.tasks import Survival
 from prognos.tasks.timed.curves import follow_up
@@ -129,8 +129,7 @@ def _incidence(task: Survival, scores: Floats, times: Any) -> Floats:
 
 def _outcome(y: Any) -> tuple[Array, Floats]:
     """The causes and the times. Columns go by their types or names, and else by order."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    require(y)
     if is_frame(y, "pandas") or is_frame(y, "polars"):
         columns = {str(name): np.asarray(y[name]) for name in y.columns}
     elif (y := np.asarray(y)).dtype.names:

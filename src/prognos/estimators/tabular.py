@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from prognos.arrays import Array, Floats
-from prognos.estimators.base import Auto
+from prognos.estimators.base import Auto, require
 
 
 class AutoClassifier(ClassifierMixin, Auto):  # type: ignore[misc]
@@ -57,7 +57,6 @@ class AutoRegressor(RegressorMixin, Auto):  # type: ignore[misc]
 
 
 def outcome(y: Any) -> Array:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    require(y)
     values = column_or_1d(y, warn=True)
     return np.asarray(check_array(values, ensure_2d=False, dtype=None, input_name="y"))
