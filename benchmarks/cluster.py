@@ -17,7 +17,7 @@ from prognos.clock import Deadline
 from prognos.deep import exploration
 from prognos.executor import Executor, threads
 from prognos.learners.constant import Constant
-from prognos.run.journal import written
+from prognos.run.journal import Digests, written
 from prognos.search.pipeline import Pipeline
 from prognos.search.trials import run_trials
 from prognos.workers.cluster import Cluster
@@ -84,7 +84,7 @@ def main() -> None:
         folder = Path(scratch)
         simulated.binary(folder, 1500)
         run, searches, serial = recorded(folder / "cohort.csv", 300)
-        with threads(2) as local, written(folder / "ledger.db") as journal:
+        with threads(2) as local, written(folder / "ledger.db", Digests()) as journal:
             costs = {"threads": overhead(local, run)}
             costs["threads, with the journal"] = overhead(replace(local, journal=journal), run)
         with remote(Crew(2), 2, None, 600) as crew:

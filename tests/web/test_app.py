@@ -1,5 +1,6 @@
 import io
 import re
+import resource
 import shlex
 import stat
 import subprocess
@@ -260,6 +261,28 @@ def test_no_name_in_a_request_or_a_table_leads_out_of_the_studys_folder(server, 
         assert (
             cause in server.api.put(f"/cohorts/{asked['cohort']}/files/{name}", content=b"x").text
         )
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit the server")
+def test_a_full_disk_is_named_and_the_study_carries_on_once_there_is_room(server):
+    question = server.uploaded(table=clinic(120))
+    question["options"] = {"target": "died", "effort": "quick"}
+
+    def room(size):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    try:
+        room(0)
+        for refusal in server.api.post("/cohorts"), server.api.post("/runs", json=question):
+            assert (refusal.status_code, "disk has room" in refusal.text) == (507, True)
+        room(600_000)
+        run = server.until(id := server.api.post("/runs", json=question).json()["id"])
+    finally:
+        room(resource.RLIM_INFINITY)
+    assert (run["status"], "disk" in run["error"], "--" in run["error"]) == ("failed", True, False)
+    server.api.post(f"/runs/{id}/resume")
+    assert server.until(id)["status"] == "finished"
+    assert server.api.get(f"/runs/{id}/files/summary.json").json()["n_trials_reused"] > 0
 
 
 def test_too_few_events_cannot_be_sealed():

@@ -32,7 +32,12 @@ class Identity:
 
     @classmethod
     def of(
-        cls, study: Study, source: Source | None, intake: Intake, earlier: Model | None
+        cls,
+        study: Study,
+        source: Source | None,
+        intake: Intake,
+        earlier: Model | None,
+        digests: Digests,
     ) -> Identity:
         options = study.model_dump(
             mode="json",
@@ -45,7 +50,7 @@ class Identity:
             data[f"--{name.replace('_', '-')}"] = [each.sha256 for each in own]
         if own_estimators := [c for c in study.components if not isinstance(c, str | os.PathLike)]:
             options["components"] = list(map(_named, own_estimators))
-        cohort, digests = intake.cohort, Digests()
+        cohort = intake.cohort
         if earlier:
             data["The model"] = [digests(earlier).hex()]
         read = cohort.table, cohort.y, cohort.weights, cohort.groups, cohort.times, cohort.sites

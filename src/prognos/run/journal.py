@@ -28,9 +28,9 @@ PLAIN = {
 
 
 class Written(Journal):
-    def __init__(self, path: Path, database: sqlite3.Connection) -> None:
+    def __init__(self, path: Path, database: sqlite3.Connection, digests: Digests) -> None:
         self.path, self.database, self.lock = path, database, threading.Lock()
-        self.digests = Digests()
+        self.digests = digests
         self.earlier = {key for (key,) in self._execute("SELECT key FROM results")}
 
     def recall(self, *key: object) -> Any:
@@ -59,7 +59,7 @@ class Written(Journal):
 
 
 @contextmanager
-def written(path: Path) -> Iterator[Written]:
+def written(path: Path, digests: Digests) -> Iterator[Written]:
     """A killed process loses nothing that was kept, and a power cut only the last of it."""
     with _faults_of(path):
         path.touch(0o600)
@@ -72,7 +72,7 @@ def written(path: Path) -> Iterator[Written]:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, content BLOB)"
             )
-        journal = Written(path, database)
+        journal = Written(path, database, digests)
         try:
             yield journal
         finally:

@@ -19,7 +19,7 @@ from prognos.run import folder
 from prognos.run.base import Circumstances, Run
 from prognos.run.identity import Identity
 from prognos.run.intake import Intake, take_in
-from prognos.run.journal import written
+from prognos.run.journal import Digests, written
 from prognos.run.nuisances import weighted_by_predictors
 from prognos.run.recipe import Source, study_toml
 from prognos.run.saved import Saved
@@ -29,6 +29,7 @@ NUISANCE_SHARE, ENGINE_SHARE = 0.3, 0.85
 """Of what is left of a budget. The rest is for uncertainty, importance and the run folder."""
 PATIENCE, PATIENCE_SHARE, LEAST_PATIENCE = 600, 0.2, 10
 """A fit has hung after so many silent seconds; or this share of a budget, if that is less."""
+THEN_RESUME = " Then add --resume to carry on."
 EXPOSED = (
     "Patients' data went to the cluster unencrypted. Unless its network is private, use a tls:// "
     "address."
@@ -80,13 +81,13 @@ def conducted(
         read = study.model_copy(update={"metric": None}) if study.treatment else study
         intake, source = take_in(data, read, earlier), Source.of(data)
         intake = replace(intake, warnings=intake.warnings + notes)
-        identity = Identity.of(study, source, intake, earlier)
+        identity = Identity.of(study, source, intake, earlier, digests := Digests())
         session = Session(study, source, intake, identity, executor, deadline, progress, started)
         if held:
             if _finished(held, identity, study):
                 model = load(held.path, trust=bool(study.components))
                 return Saved(session.circumstances(None), intake, model, held.path)
-            executor.journal = fitting.enter_context(written(held.journal))
+            executor.journal = fitting.enter_context(written(held.journal, digests))
         progress("waiting for the cluster's workers" if study.cluster else "fitting", 0.01)
         with _interruptible(deadline):
             run = work(_with_nuisances(session))
@@ -139,9 +140,7 @@ def _resumable(held: folder.Held) -> Iterator[None]:
     try:
         yield
     except FaultError as error:
-        raise FaultError(
-            f"{error} Then add --resume to carry on." if held.identity.exists() else error
-        ) from None
+        raise FaultError(f"{error}{THEN_RESUME * held.identity.exists()}") from None
     except InputError:
         if not inherited:
             held.forget()

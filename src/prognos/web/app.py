@@ -17,14 +17,14 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from prognos.data.writing import write_whole
-from prognos.errors import InputError
+from prognos.errors import FaultError, InputError
 from prognos.web import cohorts, models, runs
 from prognos.web.guard import Guard, forwarding
 from prognos.web.queue import Queue
 from prognos.web.store import NotFoundError, Store, TooLargeError
 
 USUAL_PORT = 8642
-STATUSES = {NotFoundError: 404, TooLargeError: 413}
+STATUSES = {NotFoundError: 404, TooLargeError: 413, FaultError: 507}
 UNEXPECTED = (
     "Prognos met an error of its own. To see the cause, run the same command in a terminal."
 )

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,7 +11,7 @@ from threading import Condition, Thread
 from typing import IO, Any
 
 from prognos.deep.helm import Orders
-from prognos.errors import InputError
+from prognos.errors import FaultError, InputError
 from prognos.model.file import FILE_NAME
 from prognos.web.questions import options_of
 from prognos.web.store import Question, Run, Store
@@ -112,7 +111,7 @@ class Queue:
                 run = self.store.runs("status = 'queued'")[-1]
                 try:
                     process = self._running[run.id] = self._start(run)
-                except (InputError, OSError, sqlite3.OperationalError) as refusal:
+                except (InputError, OSError) as refusal:
                     self._record(run, str(refusal))
                     continue
             process.wait()
@@ -128,7 +127,7 @@ class Queue:
     def _record(self, run: Run, error: str) -> None:
         """On a full disk, it waits for room."""
         while not self._closed:
-            with suppress(sqlite3.OperationalError):
+            with suppress(FaultError):
                 self.store.mark(run.id, "failed" if error else "finished", error)
                 return
             self._changed.wait(1)

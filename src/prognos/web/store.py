@@ -15,7 +15,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from prognos.data import limits
-from prognos.errors import InputError
+from prognos.errors import FaultError, InputError, writing_to
 
 VERSION = 1
 SCHEMA = f"""
@@ -65,7 +65,7 @@ class Store:
             (path := self.root / "app.db").touch(0o600)
             self._base = sqlite3.connect(path, 0, check_same_thread=False, autocommit=True)
             self._base.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = ON")
-            if self._ask("PRAGMA user_version")[0][0] > VERSION:
+            if self._base.execute("PRAGMA user_version").fetchone()[0] > VERSION:
                 raise InputError(f"{home} was written by a later version of Prognos. Upgrade.")
             self._base.executescript(SCHEMA)
         except OSError as error:
@@ -87,11 +87,17 @@ class Store:
         self._base.close()
 
     def _ask(self, query: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._base.execute(query, values).fetchall()
+        try:
+            with self._lock:
+                return self._base.execute(query, values).fetchall()
+        except sqlite3.OperationalError as error:
+            raise FaultError(
+                f"{self.root} cannot be written: {error}. See that the disk has room."
+            ) from None
 
     def _new(self, kind: str) -> str:
-        (self.root / (id := f"{kind}-{secrets.token_hex(6)}")).mkdir(0o700)
+        with writing_to(self.root):
+            (self.root / (id := f"{kind}-{secrets.token_hex(6)}")).mkdir(0o700)
         return id
 
     def new_cohort(self) -> str:
@@ -136,7 +142,7 @@ class Store:
                 raise InputError(f"There is already a file named {name!r}. Rename one of them.")
             draft.rename(folder / name)
         except OSError as error:
-            raise InputError(f"{name} cannot be saved: {error.strerror}.") from None
+            raise FaultError(f"{name} cannot be saved: {error.strerror}.") from None
         finally:
             draft.unlink(missing_ok=True)
 

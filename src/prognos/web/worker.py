@@ -24,6 +24,7 @@ from prognos.run.afterwards import settled, validation
 from prognos.run.analysis import analyse
 from prognos.run.base import Run
 from prognos.run.identity import ChangedError
+from prognos.run.session import THEN_RESUME
 from prognos.study import Study
 
 PAUSE, MOST_SHOWN = 0.3, 1500
@@ -88,7 +89,8 @@ class Worker:
                 "private_warnings": run.intake.private_warnings,
             }
         except InputError as error:
-            self.state["error"] = str(error).replace(f"{Path(job['table']).parent}{os.sep}", "")
+            said = str(error).removesuffix(THEN_RESUME)  # The page has a button for that.
+            self.state["error"] = said.replace(f"{Path(job['table']).parent}{os.sep}", "")
         except MemoryError:
             self.state["error"] = "There is not enough memory. Use fewer rows or columns."
         self.tell()
