@@ -237,6 +237,12 @@ def test_plans_find_the_benefit_that_the_naive_comparison_calls_harm(timed, tmp_
     assert effects.effect_always.mean() == pytest.approx(always["difference"]["value"], abs=0.03)
 
 
+def test_plans_that_a_budget_cut_short_say_so():
+    table, events = treated_when_ill(300)
+    run = prognos.fit(table, "score", events=events, **PLANNED, budget=0.01)
+    assert "budget ran out" in run.summary["warnings"][-1]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

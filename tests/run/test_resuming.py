@@ -23,6 +23,7 @@ import prognos
 from prognos import Component, InputError
 from prognos.cli import main
 from prognos.model.file import model_bytes
+from prognos.report import page
 from prognos.run import folder
 from prognos.run.journal import Written
 from prognos.search import trials
@@ -114,6 +115,7 @@ def test_ctrl_c_gives_the_best_model_so_far_and_the_rest_can_follow(
     assert "interrupted" in capsys.readouterr().err
     early = summary_in(tmp_path / "run")
     assert early["interrupted"]
+    assert "budget" not in " ".join(early["warnings"])
     assert 1 < early["n_trials"] < summary_in(whole[1])["n_trials"]
     assert early["estimate"]["auc"]["low"] > 0.6
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -131,6 +133,14 @@ def test_ctrl_c_before_any_model_saves_none(fit, ctrl_c, tmp_path):
     ctrl_c(1)
     assert fit("--jobs", 1) == 130
     assert not (tmp_path / "run/model.prognos").exists()
+
+
+def test_ctrl_c_during_the_report_still_saves_the_model(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "page", mishaps.signalling(page.page, 1, signal.SIGINT))
+    line = ["fit", str(whole[0]), *QUICK[:-1], "--out", str(tmp_path / "run")]
+    assert main(line) == 0
+    assert model_in(tmp_path / "run") == model_in(whole[1])
+    assert "The model predicts" in (tmp_path / "run/report.html").read_text()
 
 
 def test_a_changed_study_or_table_is_not_resumed(whole, fit, ctrl_c, tmp_path, capsys):

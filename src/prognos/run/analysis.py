@@ -74,7 +74,8 @@ class Prediction(Run):
                 self.deadline,
             )
             if self.result:
-                summary = of_search(summary, self.study, self.intake, self.result)
+                interrupted = self.circumstances.interrupted
+                summary = of_search(summary, self.study, self.intake, self.result, interrupted)
             # Its figures come from the rows that a person may have steered by.
             if self.result and self.discovery and not self.study.seal:
                 summary |= self.discovery.summary(self.result, executor, self.deadline)

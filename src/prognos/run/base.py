@@ -56,8 +56,7 @@ class Run(ABC):
         started = time.monotonic()
         summary = self._summary()
         if self.circumstances.interrupted:
-            others = [each for each in summary["warnings"] if "--budget" not in each]
-            summary |= {"interrupted": True, "warnings": [INTERRUPTED, *others]}
+            summary |= {"interrupted": True, "warnings": [INTERRUPTED, *summary["warnings"]]}
         seconds = self.circumstances.seconds + time.monotonic() - started
         return summary | {"seconds": round(seconds, 2)}
 

@@ -11,7 +11,7 @@ from prognos.effects.analysis import Effects, compare
 from prognos.effects.contrast import LOSSES
 from prognos.effects.fitting import Fitter, folds_for
 from prognos.engine import Progress
-from prognos.errors import InputError, counted, did_you_mean
+from prognos.errors import InputError, did_you_mean
 from prognos.model.model import Model, Scorer
 from prognos.model.profile import Origin, Profile
 from prognos.report.effects.words import result_lines
@@ -20,6 +20,7 @@ from prognos.run.base import Run
 from prognos.run.effect_summary import of_effects
 from prognos.run.intake import Intake
 from prognos.run.session import ENGINE_SHARE, Session, conducted
+from prognos.search.ledger import shortfalls
 from prognos.study import Study
 
 MUCH_OUTSIDE = 0.1
@@ -77,7 +78,10 @@ def _compared(session: Session) -> Comparison:
     )
     limit = session.deadline.share(ENGINE_SHARE)
     effects = compare(fitter, endpoints, study.randomised, _metric(study), limit)
-    intake = replace(intake, warnings=intake.warnings + _warnings(study, intake, effects))
+    found = _warnings(study, intake, effects) + shortfalls(
+        fitter.trials, session.deadline.interrupted
+    )
+    intake = replace(intake, warnings=intake.warnings + found)
     model = _model(study, intake, effects)
     return Comparison(session.circumstances(study), intake, model, effects)
 
@@ -122,12 +126,4 @@ def _warnings(study: Study, intake: Intake, effects: Effects) -> list[str]:
             for name in intake.strata
             if name not in intake.block.names
         ]
-    statuses = [trial.status for trial in effects.fitter.trials]
-    if failed := statuses.count("failed"):
-        found.append(f"{counted(failed, 'candidate')} could not be fitted; the report says why.")
-    if late := statuses.count("out of time"):
-        found.append(
-            f"The budget ran out with {late} of {len(statuses)} candidates unfinished. A larger "
-            "--budget may give better estimates."
-        )
     return found

@@ -17,7 +17,7 @@ from prognos.effects.variation import Variation
 from prognos.explain.conditions import bands
 from prognos.run.intake import Intake
 from prognos.run.summary import Summary, of_intake
-from prognos.search.ledger import counts
+from prognos.search.ledger import counts, failures
 from prognos.study import Study
 
 MOST_MODIFIERS, MOST_BANDED, MOST_BALANCED = 60, 5, 200
@@ -77,7 +77,7 @@ def of_effects(study: Study, intake: Intake, effects: Effects) -> Summary:
             "weight": intake.roles.get("weight"),
             "n_scored": len(intake.positions),
         },
-        "failures": sorted({f"{t.pipeline.name}: {t.error}" for t in fitter.trials if t.error}),
+        "failures": failures(fitter.trials),
     }
 
 

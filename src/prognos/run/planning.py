@@ -33,7 +33,7 @@ from prognos.run.schedule import length
 from prognos.run.session import ENGINE_SHARE, Session, conducted
 from prognos.run.summary import of_intake
 from prognos.run.treatment import FEWEST_IN_AN_ARM, check_suited
-from prognos.search.ledger import counts
+from prognos.search.ledger import counts, failures, shortfalls
 from prognos.study import Study
 from prognos.tasks import Competing, Effect, Survival
 from prognos.tasks.arms import Arms
@@ -84,6 +84,7 @@ class Planning(Run):
                 f"ate{task.suffix('', k)}": plans[k]["difference"] for k in range(1, len(plans))
             },
             "plans": plans,
+            "failures": failures(self.planner.fitter.trials),
             "records": of_schedule(self.intake.history),
             "features": [],
             "validation": {
@@ -140,7 +141,8 @@ def _planned(session: Session) -> Planning:
         for name, own in expected.items()
         if own.size < FEW_FOLLOWERS
     ]
-    intake = replace(intake, warnings=intake.warnings + few)
+    lost = shortfalls(planner.fitter.trials, session.deadline.interrupted)
+    intake = replace(intake, warnings=intake.warnings + few + lost)
     return Planning(session.circumstances(study), intake, model, planner, plans, expected)
 
 

@@ -1,6 +1,5 @@
 """The results as plain data, for programs and for the report. It holds no patient's row."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -17,7 +16,6 @@ from prognos.assess.subsets import subsets
 from prognos.blocks.table import parameters
 from prognos.clock import Deadline, OutOfTimeError
 from prognos.engine import Result
-from prognos.errors import counted
 from prognos.executor import Executor
 from prognos.explain.costs import cost_curve
 from prognos.explain.hazard_ratios import hazard_ratios
@@ -27,13 +25,17 @@ from prognos.model.model import Model
 from prognos.model.uncertainty import Predicted
 from prognos.run.intake import Intake
 from prognos.run.record_summary import of_records
-from prognos.search.ledger import counts
+from prognos.search.ledger import counts, shortfalls
 from prognos.search.portfolio import CONSTANT, COVARIATES, PLAIN_LINEAR
 from prognos.study import Study
 
 Summary = dict[str, Any]
 MOST_ROWS = 5000
 """Of those on which intervals and sets are described."""
+TOO_GOOD = (
+    "The outcome is predicted all but perfectly, which is rare in patients. Check that each "
+    "leading predictor is truly known before the outcome."
+)
 
 
 def of_intake(intake: Intake) -> Summary:
@@ -118,13 +120,17 @@ def of_evidence(
     }
 
 
-def of_search(summary: Summary, study: Study, intake: Intake, result: Result) -> Summary:
+def of_search(
+    summary: Summary, study: Study, intake: Intake, result: Result, interrupted: bool
+) -> Summary:
     cohort, blend, scored = intake.cohort, result.blend, result.ledger.rows
     leading = [
         each["name"] for each in summary["features"] if each["name"] not in cohort.about.media
     ]
     scores = np.add(result.candidates.null, result.assessment.departures, dtype=float)
     count = parameters(intake.block.levels)
+    perfect = (next(iter(result.assessment.model.values())).value or 0) > 0.999
+    warnings = [TOO_GOOD] * perfect + shortfalls(result.ledger.trials, interrupted)
     return summary | {
         **counts(result.ledger.trials),
         "leaderboard": leaderboard(result, intake),
@@ -152,7 +158,7 @@ def of_search(summary: Summary, study: Study, intake: Intake, result: Result) ->
             "folds": len(result.ledger.folds),
             "blended": result.plan.blended,
         },
-        "warnings": summary["warnings"] + _search_warnings(result),
+        "warnings": summary["warnings"] + warnings,
     }
 
 
@@ -255,22 +261,3 @@ def leaderboard(result: Result, intake: Intake) -> list[dict[str, Any]]:
 
 def _plain(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
     return {name: asdict(estimate) for name, estimate in estimates.items()}
-
-
-def _search_warnings(result: Result) -> list[str]:
-    statuses = Counter(trial.status for trial in result.ledger.trials)
-    warnings = []
-    if (next(iter(result.assessment.model.values())).value or 0) > 0.999:
-        warnings.append(
-            "The outcome is predicted all but perfectly, which is rare in patients. Check that "
-            "each leading predictor is truly known before the outcome."
-        )
-    if statuses["failed"]:
-        failed = counted(statuses["failed"], "candidate")
-        warnings.append(f"{failed} could not be fitted; the leaderboard says why.")
-    if statuses["out of time"]:
-        warnings.append(
-            f"The budget ran out with {statuses['out of time']} of {statuses.total()} candidates "
-            "unfinished. A larger --budget may give a better model."
-        )
-    return warnings

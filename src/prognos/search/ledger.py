@@ -1,5 +1,6 @@
 """Every candidate's out-of-fold scores, and every failure."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from prognos.arrays import Floats, Ints
+from prognos.errors import counted
 from prognos.search.folds import Fold
 from prognos.search.pipeline import Fitted, Pipeline
 
@@ -35,6 +37,23 @@ def counts(trials: Sequence[Trial]) -> dict[str, int]:
         "n_trials": sum(trial.status != "out of time" for trial in trials),
         "n_trials_reused": sum(trial.reused for trial in trials),
     }
+
+
+def failures(trials: Sequence[Trial]) -> list[str]:
+    return sorted({f"{trial.pipeline.name}: {trial.error}" for trial in trials if trial.error})
+
+
+def shortfalls(trials: Sequence[Trial], interrupted: bool) -> list[str]:
+    """Warnings of the trials that gave nothing. An interruption has a warning of its own."""
+    statuses, found = Counter(trial.status for trial in trials), []
+    if failed := statuses["failed"]:
+        found.append(f"{counted(failed, 'candidate')} could not be fitted; the report says why.")
+    if (late := statuses["out of time"]) and not interrupted:
+        found.append(
+            f"The budget ran out with {late} of {len(trials)} candidates unfinished. A larger "
+            "--budget may give a better model."
+        )
+    return found
 
 
 @dataclass(frozen=True)

@@ -65,5 +65,9 @@ def candidates(summary: Summary) -> Blocks:
                 for each in rows
             ],
         )
+    yield from failed(summary)
+
+
+def failed(summary: Summary) -> Blocks:
     if summary["failures"]:
         yield Listing("What could not be fitted", summary["failures"])

@@ -65,7 +65,8 @@ def result_lines(summary: Summary) -> list[str]:
 
 
 def page(summary: Summary, model: Model) -> str:
-    from prognos.report.page import rendered  # These load the plotting library.
+    from prognos.report.effects.methods import failed  # These load the plotting library.
+    from prognos.report.page import rendered
     from prognos.report.sections.methods import columns
     from prognos.report.sections.participants import steps
 
@@ -75,7 +76,9 @@ def page(summary: Summary, model: Model) -> str:
         "The patients": [steps(summary, "compared")],
         "The plans": _plans(summary),
         "Methods": chain(
-            [_methods(summary)], columns(summary, model, "Adjusted for, at each step")
+            [_methods(summary)],
+            columns(summary, model, "Adjusted for, at each step"),
+            failed(summary),
         ),
     }
     heading = f"Plans for {summary['treatment']['column']}, and {summary['target']}"
