@@ -14,7 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/prognos demo
 
+# Many tests start a process, and each would compile the source if bytecode is not being kept.
 test: install
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: install

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import nullcontext
@@ -16,6 +17,12 @@ portfolio._pipeline = briefer
 # Each worker has a core. Further threads would only wait for each other, unless a test asks.
 if "PYTEST_XDIST_WORKER" in os.environ:
     executor.cores = lambda: 1
+
+
+def pytest_collection_finish():
+    """As in the command: sifting the libraries' objects for garbage takes long."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture(autouse=True)

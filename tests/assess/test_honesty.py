@@ -20,7 +20,7 @@ def simulated(rows, strength, rng):
 
 
 def test_on_wide_noise_the_reported_auc_is_chance_and_the_verdict_says_so():
-    runs = [prognos.fit(noise(100, 600, seed), target="y", effort="quick") for seed in range(20)]
+    runs = [prognos.fit(noise(100, 2000, seed), target="y", effort="quick") for seed in range(20)]
     values = [run.result.assessment.model["auc"].value for run in runs]
     assert np.mean(values) == pytest.approx(0.5, abs=0.035)
     assert sum(verdict(unranked(run), run.model.task).predicts for run in runs[:10]) <= 1

@@ -14,7 +14,7 @@ def fitted(table, x, task="binary", **options):
 
 @pytest.mark.parametrize("task", ["binary", "regression", "survival"])
 def test_the_planted_genes_are_the_signature_and_point_the_right_way(task, tmp_path):
-    run = fitted(*assay(400, 150, task=task), task, out=tmp_path)
+    run = fitted(*assay(400, task=task), task, out=tmp_path)
     markers = {each["name"]: each for each in run.summary["signature"]["markers"]}
     assert set(markers) == TRUE == set(run.summary["signatures"][0])
     assert markers["g0"]["effect"] * markers["g2"]["effect"] < 0
@@ -25,12 +25,12 @@ def test_the_planted_genes_are_the_signature_and_point_the_right_way(task, tmp_p
 
 def test_noise_gives_no_signature():
     for seed in range(2):
-        run = fitted(*assay(genes=150, seed=seed, shift=0))
+        run = fitted(*assay(seed=seed, shift=0))
         assert unranked(run)["signatures"] == run.summary["signature"]["markers"] == []
 
 
 def test_a_twin_is_a_stand_in_and_not_a_second_marker():
-    table, x = assay(300, 150)
+    table, x = assay(300)
     x["twin"] = x.g0 + np.random.default_rng(1).normal(0, 0.2, len(x))
     signatures = unranked(fitted(table, x))["signatures"]
     assert {frozenset(each) for each in signatures} == {
@@ -47,8 +47,8 @@ def test_a_small_sample_is_said_to_be_too_small_to_tell():
 
 @pytest.mark.parametrize("task", ["multiclass", "regression", "competing"])
 def test_a_signature_as_the_model_asks_for_its_markers_alone(task, tmp_path):
-    run = fitted(*assay(300, 150, task=task), task, max_features=3, out=tmp_path)
-    model, (new, x) = prognos.load(tmp_path), assay(20, 150, seed=1, task=task)
+    run = fitted(*assay(300, task=task), task, max_features=3, out=tmp_path)
+    model, (new, x) = prognos.load(tmp_path), assay(20, seed=1, task=task)
     assert set(model.predictors) == TRUE == set(run.summary["signatures"][0])
     few = x[sorted(TRUE)]
     pd.testing.assert_frame_equal(model.predict(new, omics=x), model.predict(few.reset_index()))
@@ -63,7 +63,7 @@ def test_the_limit_holds_on_a_clinical_table_where_a_category_counts_once():
 
 
 def test_a_forced_column_is_in_every_signature():
-    run = fitted(*assay(300, 150), force="age")
+    run = fitted(*assay(300), force="age")
     assert set(unranked(run)["signatures"][0]) == TRUE | {"age"}
     assert [m["name"] for m in run.summary["signature"]["markers"] if m["forced"]] == ["age"]
 

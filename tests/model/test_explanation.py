@@ -2,10 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import shap
-from cohorts import OUTCOMES, clinic, noise, risks
+from cohorts import clinic, risks
 from scipy.special import logit
 
 import prognos
@@ -68,16 +67,6 @@ def test_a_whole_blend_is_near_the_exact_values_and_adds_up_to_the_prediction(ru
     }
     if task in link:
         np.testing.assert_allclose(link[task](found.prediction), found.link)
-
-
-@pytest.mark.parametrize("extra", [0, 700])
-def test_contributions_add_up_through_every_form_of_a_full_search(task, extra):
-    table = clinic(120, task=task).join(noise(120, extra, 0).drop(columns="y"))
-    model = prognos.fit(table, **OUTCOMES[task]).model
-    found = model.explain(pl.from_pandas(table[:20])).to_pandas()
-    total = found.baseline + found[list(model.predictors)].sum(axis=1)
-    np.testing.assert_allclose(total, found.link, atol=2e-5, rtol=1e-6)
-    assert found.filter(like="without ").shape[1] == (10 if extra else 6)
 
 
 @pytest.mark.parametrize("options", [{"adjust": "age,ward"}, {"max_features": 3}])

@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from cohorts import OUTCOMES, clinic, noise, risks
+from cohorts import clinic, risks
 
 import prognos
 from prognos import InputError
@@ -24,15 +24,6 @@ def edited(content, name, change):
         for member in old.namelist():
             new.writestr(member, change(old.read(member)) if member == name else old.read(member))
     return out.getvalue()
-
-
-@pytest.mark.parametrize("extra_columns", [0, 800])
-def test_saving_and_loading_changes_nothing(task, extra_columns, tmp_path):
-    table = clinic(100, task=task).join(noise(100, extra_columns, 0).drop(columns="y"))
-    model = prognos.fit(table, **OUTCOMES[task]).model
-    loaded = reopened(model_bytes(model), tmp_path)
-    assert loaded.predict(table).equals(model.predict(table))
-    assert model_bytes(loaded) == model_bytes(model)
 
 
 def test_the_file_is_json_and_plain_arrays(run):

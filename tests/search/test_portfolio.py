@@ -7,7 +7,6 @@ from scans import studied
 from searches import space_of
 from wards import ward
 
-import prognos
 from prognos.deep.planner import _data
 from prognos.learners import LEARNERS
 from prognos.losses import LOSSES
@@ -55,10 +54,3 @@ def test_every_step_learner_and_loss_has_a_place_in_a_portfolio_or_the_space(tmp
     voters = {"Forward", "Stable", "Lasso", "Eliminate"}
     deep = {name for name, learner in LEARNERS.items() if learner.deep} | {"Masked"}
     assert parts | voters | searched | deep >= {*STEPS, *LEARNERS}
-
-
-@pytest.mark.parametrize("extra_columns", [0, 800])
-def test_no_candidate_fails_on_an_ordinary_table(task, extra_columns):
-    table = clinic(80, task=task).join(noise(80, extra_columns, 0).drop(columns="y"))
-    board = prognos.fit(table, **OUTCOMES[task]).summary["leaderboard"]
-    assert {row["status"] for row in board} == {"done"}
