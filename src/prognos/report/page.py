@@ -120,11 +120,11 @@ def rendered(
 
 
 def _in_time(part: Part, material: Material) -> Iterator[Block]:
-    """Under a budget, a part that needs more fitting ends where the time does."""
+    """Under a budget or after Ctrl-C, a part that needs more fitting ends where the time does."""
     with suppress(OutOfTimeError):
         yield from part(material)
         return
-    yield "The budget left no time for a further analysis here."
+    yield "No time was left for a further analysis here."
 
 
 def _dressed(block: Block, numbers: Counter[str]) -> dict[str, Any]:
