@@ -11,7 +11,7 @@ follow-up, as in Survival Quilts (Lee, Zame, Alaa and van der Schaar 2019). One 
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -278,24 +278,6 @@ class Candidates:
         families, stakes = self._families(trials), self._stakes(trials)
         return stakes / np.bincount(families, stakes)[families]
 
-    @cached_property
-    def _priors(self) -> dict[tuple[int, ...], tuple[Floats, Floats]]:
-        return {}
-
-    def _prior(self, trials: Ints) -> tuple[Floats, Floats]:
-        """The mean and the precision of the weights and the shifts. Resamples share them."""
-        if (key := tuple(trials.tolist())) not in self._priors:
-            patches, families = len(self.patches), self._families(trials)
-            count, shifts = len(trials) * patches, self.task.width + len(self.phases or ())
-            firm = [bool(self.families) and self.families[t] == self.firm for t in trials]
-            precision = (SHIFT if self.shifts else 1e12) * np.eye(count + shifts)
-            precision[:count, :count] = _precision(families, self._stakes(trials), firm, patches)
-            # Different parts of the table are different evidence, so each family counts in full.
-            total = self.total if len(trials) > 1 and not families.any() else 1
-            mean = np.append((total * self._shares(trials)).repeat(patches), np.zeros(shifts))
-            self._priors[key] = mean, precision
-        return self._priors[key]
-
     def _weigh(self, points: Ints, weights: Floats, trials: Ints, start: Blend | None) -> Blend:
         """The posterior mode, by Newton's method. `start` only saves steps."""
         rows = np.flatnonzero(weights)
@@ -313,7 +295,15 @@ class Candidates:
         directions[count : count + width] = np.eye(width)[..., None]
         best = min(self._losses[trial][points[trial]] @ weights for trial in trials)
         evidence = self.worth / self.task.dispersion(float(best / weights.sum()))
-        prior, precision = self._prior(trials)
+        precision = (SHIFT if self.shifts else 1e12) * np.eye(count + shifts)
+        families = self._families(trials)
+        firm = tuple(bool(self.families) and self.families[t] == self.firm for t in trials)
+        precision[:count, :count] = _precision(
+            tuple(families.tolist()), tuple(self._stakes(trials)), firm, len(patches)
+        )
+        # Different parts of the table are different evidence, so each family counts in full.
+        total = self.total if len(trials) > 1 and not families.any() else 1
+        prior = np.append((total * self._shares(trials)).repeat(len(patches)), np.zeros(shifts))
         found = posterior_mode(
             self.task,
             self.y[rows],
@@ -333,7 +323,10 @@ class Candidates:
         return Blend(points, parts, patches, shift, self.phases, lifts)
 
 
-def _precision(families: Ints, stakes: Floats, firm: Sequence[bool], patches: int) -> Floats:
+@cache
+def _precision(
+    families: tuple[int, ...], stakes: tuple[float, ...], firm: tuple[bool, ...], patches: int
+) -> Floats:
     """Of the weights, by trial and then by patch."""
     mean = np.full((patches, patches), 1 / patches)
     trials, kin = len(families), np.equal.outer(families, families)
