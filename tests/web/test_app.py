@@ -41,6 +41,8 @@ def page(browser, server):
             sent.url.startswith((server.root, "blob:", "data:")) or faults.append(sent.url)
         ),
     )
+    # Playwright starts to intercept without waiting, so a key pressed at once may come first.
+    page.on("filechooser", lambda chooser: None)
     page.goto(server.address)
     page.wait_for_url(f"{server.root}/")
     yield page
