@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
+import prognos
 from prognos.clock import Deadline
 from prognos.engine import learn
 from prognos.executor import threads
@@ -108,6 +109,11 @@ def estimate_of(data, target="died", effort="quick", **options):
     with threads(1) as executor:
         result = learn(cohort, rows, plan(cohort, rows, effort, None, 0), executor, Deadline())
     return result.assessment.model
+
+
+def reopened(content, folder):
+    (folder / "model.prognos").write_bytes(content)
+    return prognos.load(folder)
 
 
 def unranked(run):

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from cohorts import OUTCOMES, clinic, noise
+from cohorts import OUTCOMES, clinic, noise, reopened
 
 import prognos
 from prognos.model.file import model_bytes
@@ -24,8 +24,7 @@ def test_no_candidate_fails_on_an_ordinary_table(searched):
 
 def test_saving_and_loading_changes_nothing(searched, tmp_path):
     table, run = searched
-    (tmp_path / "model.prognos").write_bytes(model_bytes(run.model))
-    loaded = prognos.load(tmp_path)
+    loaded = reopened(model_bytes(run.model), tmp_path)
     assert loaded.predict(table).equals(run.model.predict(table))
     assert model_bytes(loaded) == model_bytes(run.model)
 

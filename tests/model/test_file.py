@@ -6,16 +6,10 @@ import zipfile
 
 import numpy as np
 import pytest
-from cohorts import clinic, risks
+from cohorts import clinic, reopened, risks
 
-import prognos
 from prognos import InputError
 from prognos.model.file import model_bytes
-
-
-def reopened(content, folder):
-    (folder / "model.prognos").write_bytes(content)
-    return prognos.load(folder)
 
 
 def edited(content, name, change):
